@@ -1,0 +1,59 @@
+//! Small text helpers shared by every layer.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use serde_json::Value;
+
+/// The text of a file or reply: UTF-8, or what its byte-order mark says. `None` if it is neither.
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed).then_some(text)
+}
+
+/// A value as a person writes it: strings without their quotes.
+pub fn plain(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::String(text) => Cow::Borrowed(text),
+        other => Cow::Owned(other.to_string()),
+    }
+}
+
+/// Whether two phrases differ only in letter case and in the spaces, `-` and `_` between words.
+pub fn same_words(a: &str, b: &str) -> bool {
+    fn words(text: &str) -> impl Iterator<Item = String> {
+        text.split([' ', '\t', '-', '_']).filter(|word| !word.is_empty()).map(str::to_lowercase)
+    }
+    words(a).eq(words(b))
+}
+
+/// At most `limit` characters of `text`, with an ellipsis if any were left out.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
+        None => Cow::Borrowed(text),
+    }
+}
+
+/// Names in backticks with commas between, cut after a dozen.
+pub fn listed<T: Display>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(12).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        rest => format!("{shown} and {rest} more"),
+    }
+}
+
+/// The cure for an unknown name: the nearest known one, or else a list of them.
+pub fn did_you_mean<T: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = T>) -> String {
+    let known: Vec<T> = known.into_iter().collect();
+    let unknown = clip(unknown, 200).to_lowercase();
+    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&unknown, &name.to_lowercase());
+    let nearest = known.iter().map(|name| (likeness(name.as_ref()), name)).max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest {
+        Some((likeness, name)) if likeness >= 0.5 => format!("did you mean `{}`?", name.as_ref()),
+        Some(_) => format!("use one of {}", listed(known.iter().map(AsRef::as_ref))),
+        None => "there are none".to_owned(),
+    }
+}
