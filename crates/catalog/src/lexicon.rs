@@ -1,0 +1,99 @@
+//! The catalogue's own words, and which of them a question's word may stand for.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::Spelling;
+use crate::tune;
+use crate::words::{self, Term};
+
+/// The shortest stem that is taken for an abbreviation, as `org` is of `organization`.
+const SHORTEST_PREFIX: usize = 3;
+const MAX_LONGER_WORDS: usize = 6;
+
+/// A term that a word may stand for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sense {
+    /// The catalogue's term.
+    pub term: Term,
+    /// 1 for the word itself, less for an abbreviation or a synonym.
+    pub likeness: f32,
+}
+
+static SYNONYMS: LazyLock<FxHashMap<Term, Vec<Term>>> = LazyLock::new(|| {
+    let mut synonyms = FxHashMap::<Term, Vec<Term>>::default();
+    for line in include_str!("synonyms.txt").lines().filter(|line| !line.starts_with('#')) {
+        let group: Vec<_> = line.split_whitespace().map(Term::of).collect();
+        for term in &group {
+            synonyms.entry(*term).or_default().extend(group.iter().filter(|other| *other != term));
+        }
+    }
+    synonyms
+});
+
+#[derive(Debug)]
+pub(crate) struct Lexicon {
+    spellings: FxHashMap<Term, Spelling>,
+    /// In the order of their stems.
+    sorted: Vec<Term>,
+}
+
+impl Lexicon {
+    pub fn new<'a>(all: impl Iterator<Item = (&'a Term, &'a Spelling)>) -> Self {
+        let mut spellings = FxHashMap::<Term, Spelling>::default();
+        for (term, spelling) in all {
+            spellings.entry(*term).or_insert_with(|| spelling.clone()).in_a_name |= spelling.in_a_name;
+        }
+        let mut sorted: Vec<_> = spellings.iter().map(|(term, spelling)| (&spelling.stem, *term)).collect();
+        sorted.sort_unstable();
+        let sorted = sorted.into_iter().map(|(_, term)| term).collect();
+        Self { spellings, sorted }
+    }
+
+    /// The words that routes, parameters and fields are named with.
+    pub fn naming_words(&self) -> impl Iterator<Item = (Term, &str)> {
+        let spellings = self.sorted.iter().filter_map(|term| Some((*term, self.spellings.get(term)?)));
+        spellings.filter(|(_, spelling)| spelling.in_a_name).map(|(term, spelling)| (term, &*spelling.word))
+    }
+
+    /// The catalogue's terms that a folded word may stand for, its own first.
+    pub fn senses(&self, word: &str) -> Vec<Sense> {
+        let stem = words::stem(word);
+        let own = Term::verbatim(&stem);
+        let mut senses: Vec<Sense> = Vec::new();
+        let mut offer = |term: Term, likeness: f32| {
+            if self.spellings.contains_key(&term) && senses.iter().all(|known| known.term != term) {
+                senses.push(Sense { term, likeness });
+            }
+        };
+        offer(own, 1.0);
+        SYNONYMS.get(&own).into_iter().flatten().for_each(|term| offer(*term, tune("syn", 0.6)));
+        if !word.bytes().all(|byte| byte.is_ascii_lowercase()) || word.len() > 40 {
+            return senses;
+        }
+        let stem_of = |term: &Term| self.spellings.get(term).map_or("", |spelling| &spelling.stem);
+        // A short word starts too many others by chance: `car` is not `card`.
+        if stem.len() > SHORTEST_PREFIX {
+            let from = self.sorted.partition_point(|term| stem_of(term) <= &*stem);
+            let longer = self.sorted.iter().skip(from).take_while(|term| stem_of(term).starts_with(&*stem));
+            longer.take(MAX_LONGER_WORDS).for_each(|term| offer(*term, tune("longer", 0.5)));
+        }
+        for end in SHORTEST_PREFIX + 1..word.len() {
+            let (front, back) = word.split_at(end);
+            let abbreviation = Term::verbatim(front);
+            if self.spellings.get(&abbreviation).is_some_and(|spelling| spelling.in_a_name) {
+                offer(abbreviation, tune("shorter", 0.5));
+            }
+            if back.len() > SHORTEST_PREFIX && !self.spellings.contains_key(&own) {
+                offer(Term::of(back), tune("shorter", 0.5));
+            }
+        }
+        senses
+    }
+}
+
+/// Whether a folded word is everyday English, as far as the thesaurus knows.
+pub fn is_common_word(word: &str) -> bool {
+    words::is_stop_word(word) || SYNONYMS.contains_key(&Term::of(word))
+}

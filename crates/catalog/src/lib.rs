@@ -1,0 +1,30 @@
+//! Immutable snapshots of the catalogue, with their search index and dependency graph.
+//!
+//! Each source is analysed once, into a [`Part`]. A [`Snapshot`] merges parts, so that one source
+//! changing does not analyse the others again.
+
+mod analysis;
+mod dependencies;
+mod eligibility;
+mod index;
+mod lexicon;
+mod part;
+mod search;
+mod semantics;
+mod snapshot;
+pub mod words;
+
+pub use analysis::{Place, is_envelope};
+pub use eligibility::{Ineligible, State, StateFault, StateValue};
+pub use index::Evidence;
+pub use lexicon::{Sense, is_common_word};
+pub use part::Part;
+pub use search::{Components, Hit, Ranking};
+pub use semantics::{Embedder, Semantics, cosine};
+pub use snapshot::{Slot, Snapshot};
+
+#[doc(hidden)]
+pub fn tune(name: &'static str, default: f32) -> f32 {
+    thread_local!(static T: std::collections::HashMap<String, f32> = std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?))).collect());
+    T.with(|t| t.get(name).copied().unwrap_or(default))
+}

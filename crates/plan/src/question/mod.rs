@@ -1,0 +1,79 @@
+//! Reading a question: its tokens, and the values among them.
+
+mod amounts;
+mod dates;
+mod mentions;
+mod tokens;
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+use schemarouter_contract::{Unit, Units};
+
+pub(crate) use dates::{Edge, Period};
+pub(crate) use mentions::{Kind, Mention};
+pub(crate) use tokens::Token;
+
+/// A question, taken apart.
+pub(crate) struct Question<'a> {
+    pub text: &'a str,
+    pub tokens: Vec<Token<'a>>,
+    /// In the order of their tokens, and never overlapping.
+    pub mentions: Vec<Mention>,
+    /// Each "in meV", with its tokens.
+    pub units: Vec<(Range<usize>, Unit)>,
+}
+
+impl<'a> Question<'a> {
+    pub fn read(text: &'a str, today: Date, units: &Units) -> Self {
+        let tokens = tokens::split(text);
+        let (mentions, units) = mentions::find(text, &tokens, today, units);
+        Self { text, tokens, mentions, units }
+    }
+
+    /// The question's own text for some tokens.
+    pub fn text_of(&self, tokens: Range<usize>) -> &'a str {
+        tokens::text_of(self.text, self.tokens.get(tokens).unwrap_or_default())
+    }
+
+    /// The folded token `back` places before `at`, or nothing.
+    pub fn before(&self, at: usize, back: usize) -> &str {
+        at.checked_sub(back).map_or("", |at| self.word(at))
+    }
+
+    /// The folded token at `at`, or nothing.
+    pub fn word(&self, at: usize) -> &str {
+        tokens::word(&self.tokens, at)
+    }
+
+    pub fn mention_at(&self, token: usize) -> Option<&Mention> {
+        self.mentions.iter().find(|mention| mention.tokens.contains(&token))
+    }
+
+    /// Whether "not", "without" or the like governs the token at `at`.
+    pub fn is_negated(&self, at: usize) -> bool {
+        let mut before = (1..=3).map(|back| self.before(at, back));
+        let governing = before.find(|word| !matches!(*word, "the" | "a" | "an" | "its" | "their" | "any" | "for" | "than" | "yet" | "been"));
+        governing.is_some_and(|word| NEGATIONS.contains(&word) || word.ends_with("n't"))
+    }
+}
+
+const NEGATIONS: [&str; 9] = ["not", "no", "non", "nor", "without", "except", "excluding", "exclude", "never"];
+
+/// Words that put a noun into a relation with what came before.
+pub(crate) fn is_preposition(word: &str) -> bool {
+    matches!(word, "of" | "for" | "in" | "on" | "at" | "by" | "from" | "about" | "to" | "with" | "under" | "near" | "regarding")
+}
+
+/// Words that stand before a common noun.
+pub(crate) fn is_determiner(word: &str) -> bool {
+    matches!(word, "the" | "a" | "an" | "this" | "that" | "these" | "those" | "my" | "our" | "its" | "their" | "each" | "every" | "all" | "any")
+}
+
+/// Words with which anything is asked for, and which say nothing of what.
+pub(crate) fn is_request_word(word: &str) -> bool {
+    const WORDS: &str = "get show list find fetch retrieve return display print look lookup check see report provide pull \
+        read view query search include including plus along together only out up detail details info information data \
+        value values one ones got currently actually exactly quick quickly help available known called named ok okay";
+    WORDS.split_whitespace().any(|known| known == word)
+}

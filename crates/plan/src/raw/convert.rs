@@ -1,0 +1,196 @@
+//! A stated value in the form that one parameter takes, and how well the two suit each other.
+
+use isocountry::CountryCode;
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
+use schemarouter_catalog::words::{self, Term};
+use schemarouter_contract::{Comparison, JsonType, Quantity, Shape, Unit, Units, text};
+use serde_json::{Number, Value, json};
+
+use super::parameter::{ParameterProfile, Purpose};
+use super::stated::Stated;
+use crate::question::{Edge, Kind, Period};
+
+/// A value for a parameter, with the cue that its form alone gives, from 0 to 1.
+pub(super) type Converted = (Value, f32);
+
+pub(super) struct Target<'a> {
+    pub profile: &'a ParameterProfile,
+    pub shape: Shape<'a>,
+    /// The unit that the parameter is declared to be in.
+    pub unit: Option<Unit>,
+    pub units: &'a Units,
+}
+
+impl Target<'_> {
+    /// `None` if type, format or pattern forbid it. `before` is the word before the value.
+    pub fn convert(&self, stated: &Stated, before: &str) -> Option<Converted> {
+        let purpose = self.profile.purpose;
+        let (value, cue) = match (&stated.kind, purpose) {
+            (_, Purpose::Plumbing | Purpose::Flag | Purpose::Sort | Purpose::Direction) => return None,
+            (Some(Kind::Limit(count)), Purpose::Limit) => (self.number(count)?, 1.0),
+            (Some(Kind::Amount { value, unit: None, op: Comparison::Equal | Comparison::AtMost }), Purpose::Limit) if before != "#" => (self.number(value)?, 0.0),
+            (_, Purpose::Limit) => return None,
+            (Some(Kind::Period(period)), Purpose::Time(edge)) => self.moment(period, edge)?,
+            (Some(Kind::Period(period)), _) => {
+                let (count, unit) = period.length.filter(|(_, unit)| self.profile.name.contains(&Term::of(unit)))?;
+                (self.amount(&count.into(), Some(&self.units.unit(unit)))?.0, 1.0)
+            }
+            (Some(Kind::Amount { value, unit, op }), _) => {
+                let suits = match op {
+                    Comparison::Greater | Comparison::AtLeast => purpose == Purpose::Least,
+                    Comparison::Less | Comparison::AtMost => purpose == Purpose::Most,
+                    Comparison::Equal => !matches!(purpose, Purpose::Least | Purpose::Most),
+                    _ => false,
+                };
+                let by_text = || self.text(stated, before).filter(|_| *op == Comparison::Equal && stated.tokens.len() == 1);
+                let is_text = self.profile.types == [JsonType::String];
+                if is_text { by_text()? } else { self.amount(value, unit.as_ref()).filter(|_| suits)? }
+            }
+            (Some(Kind::Limit(count)), Purpose::Other) => (self.number(count)?, 0.0),
+            (Some(Kind::Limit(_)), _) | (_, Purpose::Time(_)) => return None,
+            _ => self.text(stated, before)?,
+        };
+        let cue = if stated.hint == Some(purpose) { 1.0 } else { cue };
+        let is_listed = self.profile.choices.is_empty() || self.profile.choices.iter().any(|(choice, _)| *choice == value);
+        is_listed.then(|| (if self.profile.is_list { json!([value]) } else { value }, cue))
+    }
+
+    fn number(&self, number: &Number) -> Option<Value> {
+        let own = if number.is_f64() { JsonType::Number } else { JsonType::Integer };
+        let as_text = || self.profile.takes(JsonType::String).then(|| number.to_string().into());
+        self.profile.takes(own).then(|| number.clone().into()).or_else(as_text)
+    }
+
+    /// A number with a unit goes only where that unit is declared, or at least named.
+    pub fn amount(&self, value: &Number, unit: Option<&Unit>) -> Option<Converted> {
+        match (unit, &self.unit) {
+            (None, _) => Some((self.number(value)?, 0.0)),
+            (Some(unit), Some(own)) => Some((self.number(&Quantity { value: value.clone(), unit: unit.clone() }.value_in(own)?)?, 0.7)),
+            (Some(unit), None) => {
+                let is_it = |word: &String| self.units.unit(word).conversion_to(unit).is_ok_and(|way| way.is_identity()) || word.eq_ignore_ascii_case(unit.symbol());
+                let named = self.profile.words.iter().any(is_it);
+                let described = || words::split(&text::clip(self.shape.text("description"), 160)).iter().any(|word| word.len() > 1 && word != "in" && is_it(word));
+                Some((self.number(value)?, if named { 1.0 } else { 0.5 })).filter(|_| named || described())
+            }
+        }
+    }
+
+    fn text(&self, stated: &Stated, before: &str) -> Option<Converted> {
+        let (written, purpose) = (stated.text.as_str(), self.profile.purpose);
+        let is_uuid = written.len() == 36 && written.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+        let has_pattern = self.profile.has_pattern(written, self.shape);
+        let length = |keyword| self.shape.element().get(keyword).and_then(Value::as_u64).map(|length| length as usize);
+        let fits_length = (length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX)).contains(&written.chars().count());
+        let is_name = matches!(stated.kind, Some(Kind::Name));
+        if let Some(code) = self.code_for(written).filter(|_| is_name) {
+            return Some((code, 0.9));
+        }
+        if !self.profile.takes(JsonType::String) || has_pattern == Some(false) || !fits_length || (self.shape.element().text("format") == "uuid" && !is_uuid) {
+            return None;
+        }
+        let cue = match (&stated.kind, purpose) {
+            (Some(Kind::Email), Purpose::Email) | (Some(Kind::Url), Purpose::Url) => 1.0,
+            (_, Purpose::Email | Purpose::Url | Purpose::Time(_) | Purpose::Least | Purpose::Most) => return None,
+            (Some(Kind::Quoted), Purpose::Query) => 0.7,
+            (Some(Kind::Name), Purpose::Query) if stated.firm => 0.3,
+            (Some(Kind::Name), Purpose::Place) if stated.firm => if matches!(before, "in" | "at" | "near" | "for") { 0.8 } else { 0.5 },
+            (Some(Kind::Name), Purpose::Other) if before == "," && written.len() == 2 && self.profile.words.iter().any(|word| matches!(word.as_str(), "state" | "province")) => 0.6,
+            (Some(Kind::Name), Purpose::Identifier) if written.contains(' ') => return None,
+            (Some(Kind::Code), _) if self.has_own_prefix(written) => 0.9,
+            (Some(Kind::Code), _) if has_pattern == Some(true) || self.is_like_example(written) => 0.5,
+            (Some(Kind::Code), Purpose::Identifier | Purpose::Other) if self.has_own_initial(written) => 0.3,
+            _ => 0.0,
+        };
+        let listed = self.profile.choices.iter().map(|(choice, _)| choice).find(|choice| choice.as_str().is_some_and(|choice| text::same_words(choice, written)));
+        Some(listed.map_or_else(|| (written.into(), cue), |choice| (choice.clone(), if stated.kind.is_some() { 0.9 } else { cue })))
+    }
+
+    /// The ISO code for a country or a language, where the parameter takes codes.
+    fn code_for(&self, name: &str) -> Option<Value> {
+        let code = match self.profile.purpose {
+            Purpose::Country => country_code(name)?,
+            Purpose::Language => isolang::Language::from_name(name)?.to_639_1()?,
+            _ => return None,
+        };
+        let listed = self.profile.choices.iter().map(|(choice, _)| choice).find(|choice| choice.as_str().is_some_and(|choice| choice.eq_ignore_ascii_case(code)));
+        let takes_codes = self.profile.description.iter().chain(&self.profile.name).any(|term| ["code", "iso", "letter"].map(Term::of).contains(term));
+        listed.cloned().or_else(|| Some(if takes_codes { code } else { name }.into()))
+    }
+
+    /// `cus_…` for a customer, `pi_…` for a payment intent.
+    fn has_own_prefix(&self, id: &str) -> bool {
+        let Some((prefix, _)) = id.split_once(['_', ':', '-']) else { return false };
+        let prefix = prefix.to_lowercase();
+        let abbreviates = |name: &str| {
+            let mut letters = name.chars();
+            prefix.len() > 1 && name.get(..1) == prefix.get(..1) && prefix.chars().all(|letter| letters.any(|own| own == letter))
+        };
+        let words = &self.profile.words;
+        let is_short_for = |words: &[String]| abbreviates(&words.concat()) && (prefix.len() > 2 || words.len() == 1 || prefix.chars().eq(words.iter().filter_map(|word| word.chars().next())));
+        matches!(self.profile.purpose, Purpose::Identifier | Purpose::Other) && words.windows(1).chain(words.windows(2)).any(is_short_for)
+    }
+
+    /// `C04KQ7` for a channel.
+    fn has_own_initial(&self, id: &str) -> bool {
+        let initial = id.chars().next().filter(char::is_ascii_uppercase).map(|initial| initial.to_ascii_lowercase());
+        initial.is_some_and(|initial| self.profile.words.first().is_some_and(|word| word != "id" && word.starts_with(initial)))
+    }
+
+    fn is_like_example(&self, id: &str) -> bool {
+        let outline = |text: &str| (text.len(), text.matches(|c: char| !c.is_alphanumeric()).collect::<String>(), text.contains(char::is_uppercase));
+        let examples = self.shape.get("examples").and_then(Value::as_array).into_iter().flatten();
+        examples.filter_map(Value::as_str).any(|example| example.len() > 5 && example.contains(|c: char| c.is_ascii_digit()) && outline(example) == outline(id))
+    }
+
+    /// One end of `period`, for a parameter that takes the end `edge`.
+    fn moment(&self, period: &Period, edge: Edge) -> Option<Converted> {
+        if self.profile.words == ["year"] {
+            let is_whole_year = period.first == period.first.first_of_year() && period.last == period.first.last_of_year();
+            return Some((self.number(&period.first.year().into()).filter(|_| is_whole_year && period.edge == Edge::During)?, 1.0));
+        }
+        let bounds = [(Edge::From, ["gte", "from", "min"]), (Edge::Until, ["lte", "to", "max"])].into_iter().filter_map(|(side, names)| {
+            let (name, shape) = self.shape.properties().into_iter().find(|(name, _)| names.contains(name))?;
+            Some((side, name, shape))
+        });
+        let range: serde_json::Map<_, _> = bounds.filter(|(side, ..)| period.edge == *side || period.edge == Edge::During).filter_map(|(side, name, shape)| Some((name.to_owned(), self.instant(period, side, shape)?))).collect();
+        match (period.edge, edge) {
+            _ if !range.is_empty() => Some((range.into(), 0.8)),
+            (Edge::During, Edge::During) if period.first != period.last => None,
+            (Edge::During, _) => Some((self.instant(period, edge, self.shape)?, 0.8)),
+            (asked, own) => Some((self.instant(period, edge, self.shape).filter(|_| asked == own)?, 0.9)),
+        }
+    }
+
+    /// The first day of `period` for a condition. A bare date sorts before every time of that day.
+    pub fn day(&self, period: &Period) -> Option<Value> {
+        let start = self.instant(period, Edge::From, self.shape)?;
+        let is_strict = start.is_number() || period.instant.is_some() || self.shape.text("format") == "date-time";
+        Some(if is_strict { start } else { period.first.to_string().into() })
+    }
+
+    /// A day stands for its midnight in UTC, and the far end of a whole period for its last second.
+    fn instant(&self, period: &Period, edge: Edge, shape: Shape<'_>) -> Option<Value> {
+        let day = if edge == Edge::Until { period.last } else { period.first };
+        let closes_period = edge == Edge::Until && period.edge == Edge::During;
+        let time = if closes_period { Time::constant(23, 59, 59, 0) } else { Time::midnight() };
+        let instant = period.instant.or_else(|| Some(day.to_datetime(time).to_zoned_datetime(TimeZone::UTC).ok()?.timestamp()))?;
+        let description = shape.text("description").to_lowercase();
+        let by_words = || self.profile.words.iter().any(|word| matches!(word.as_str(), "date" | "day" | "on")) || (description.contains("yyyy-mm-dd") && !description.contains("hh"));
+        Some(match shape.text("format") {
+            _ if shape.types().iter().any(|json_type| json_type.is_numeric()) => (instant.as_second() * if description.contains("millisecond") { 1000 } else { 1 }).into(),
+            "date-time" => instant.to_string().into(),
+            format if format == "date" || (by_words() && period.instant.is_none()) => day.to_string().into(),
+            _ => instant.to_string().into(),
+        })
+    }
+}
+
+fn country_code(name: &str) -> Option<&'static str> {
+    let by_name = |country: &&CountryCode| {
+        let official = country.name();
+        official == name || official.strip_prefix(name).is_some_and(|rest| rest.starts_with(" (") || rest.starts_with(" of ") || rest.starts_with(','))
+    };
+    let by_code = CountryCode::for_alpha2(if name == "UK" { "GB" } else { name }).or_else(|_| CountryCode::for_alpha3(name)).ok();
+    by_code.or_else(|| CountryCode::iter().find(by_name).copied()).map(|country| country.alpha2())
+}

@@ -1,0 +1,174 @@
+//! Choosing the few fields that answer. When unsure, more is kept: a long answer beats a lost one.
+
+use schemarouter_catalog::words::{self, Term};
+use schemarouter_contract::FieldPath;
+
+use super::bind::{Binder, Bound};
+use super::outline::{Entry, Holds, Outline};
+use super::weights::Weights;
+use super::wording::Word;
+
+/// The names of a field's features, in order.
+pub(super) const NAMES: [&str; 27] = [
+    "bias",
+    "name",
+    "name_covered",
+    "name_whole",
+    "best_for_word",
+    "best_for_unserved_word",
+    "parent",
+    "parent_and_name",
+    "parent_unasked",
+    "description",
+    "description_only_match",
+    "level",
+    "type_asked",
+    "type_asked_and_matched",
+    "implied",
+    "list_label",
+    "list_label_alone",
+    "label_of_asked_parent",
+    "object",
+    "link_unasked",
+    "identifier_unasked",
+    "paging",
+    "expandable",
+    "is_argument",
+    "crowd",
+    "meaning",
+    "meaning_behind_best",
+];
+
+/// One field with its features.
+pub(super) struct Scored<'a> {
+    pub entry: &'a Entry,
+    pub features: [f32; NAMES.len()],
+    pub probability: f32,
+    /// The word that it answers best.
+    word: Option<usize>,
+}
+
+/// Every field of the outline, the likeliest first. `cosines` has one for each, if there is a model.
+pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound, cosines: &[f32], weights: &Weights) -> Vec<Scored<'a>> {
+    let Binder { wording, profile, question, values, .. } = binder;
+    let (entries, asks) = (&outline.0, &wording.asks);
+    let flag = |holds: bool| f32::from(u8::from(holds));
+    // A word that went into the path or an argument has mostly done its work.
+    let weight = |(at, word): (usize, &Word)| {
+        let in_path = profile.segments.iter().any(|segment| word.best_of(&segment.terms) > 0.5);
+        let labels_value = values.iter().any(|value| bound.has_spent(value.tokens.start) && value.labels.first().is_some_and(|(label, closeness)| *label == at && *closeness == 1.0));
+        match () {
+            () if word.repeated || question.is_negated(word.token) => 0.0,
+            () if bound.has_spent(word.token) => 0.15,
+            () if in_path || labels_value || word.is_filler => 0.33,
+            () => 1.0,
+        }
+    };
+    let word_weights: Vec<f32> = wording.words.iter().enumerate().map(weight).collect();
+    let weighted = || wording.words.iter().zip(word_weights.iter().copied());
+    let matched = |terms: &[Term]| weighted().map(|(word, weight)| weight * word.best_of(terms)).sum::<f32>().min(2.0);
+    let quality = |word: &Word, entry: &Entry| word.best_of(&entry.terms) * (0.5 + 0.5 * wording.covers(&entry.terms)) * 0.8_f32.powi(entry.level.into());
+    let best: Vec<f32> = wording.words.iter().map(|word| entries.iter().map(|entry| quality(word, entry)).fold(0.0, f32::max)).collect();
+    let described: Vec<f32> = wording.words.iter().map(|word| entries.iter().map(|entry| word.best_of(&entry.description)).sum()).collect();
+    let names: Vec<f32> = entries.iter().map(|entry| matched(&entry.terms)).collect();
+    let anything_named = weighted().zip(&best).any(|((_, weight), best)| weight == 1.0 && *best > 0.5);
+    let implied: Vec<Term> = [
+        (asks.person, "user author owner creator assignee by login"),
+        (asks.reason, "reason message cause error failure"),
+        (asks.count, "count total quantity number"),
+        (asks.amount, "amount size total price cost duration balance"),
+        (asks.yes_or_no, "status state"),
+    ]
+    .iter()
+    .filter(|(asked, _)| *asked)
+    .flat_map(|(_, names)| words::terms(names))
+    .collect();
+    let says = |word: &str| wording.says(Term::of(word)) > 0.5;
+    let (link_asked, id_asked) = (says("url") || says("link"), says("id"));
+    let best_cosine = cosines.iter().copied().fold(0.0, f32::max);
+
+    let score_one = |(at, entry): (usize, &'a Entry)| {
+        let covered = if names[at] > 0.0 { wording.covers(&entry.terms) } else { 0.0 };
+        let leads = |(word, best): (&Word, &f32)| if *best > 0.0 { (quality(word, entry) / best).powi(3) * word.best_of(&entry.terms) } else { 0.0 };
+        let leading = wording.words.iter().zip(&best).map(leads).zip(&word_weights).map(|(lead, weight)| lead * weight);
+        let (word, lead) = leading.enumerate().fold((None, 0.0), |best, (at, lead)| if lead > best.1 { (Some(at), lead) } else { best });
+        let ancestors = std::iter::successors(entry.parent, |parent| entries[*parent].parent);
+        let parent = ancestors.map(|parent| names[parent].min(1.0) * wording.covers(&entries[parent].terms)).fold(0.0, f32::max);
+        let by_description = |only_unnamed: bool| -> f32 {
+            let each = weighted().zip(&described).zip(&best).filter(|(_, best)| !only_unnamed || **best < 0.4);
+            each.map(|(((word, weight), spread), _)| weight * word.best_of(&entry.description) / spread.max(1.0).sqrt()).sum::<f32>().min(2.0)
+        };
+        let type_asked = match entry.holds {
+            Holds::Time => asks.time,
+            Holds::Count => asks.count || asks.amount,
+            Holds::Number => asks.amount || asks.count,
+            Holds::Flag => asks.yes_or_no,
+            Holds::Link => link_asked,
+            _ => false,
+        };
+        let own_label = entry.is_label && entry.level == 0 && !entry.outside;
+        let parent_implied = entry.parent.is_some_and(|parent| entries[parent].terms.iter().any(|term| implied.contains(term)));
+        let cosine = cosines.get(at).copied().unwrap_or(0.0);
+        let features = [
+            1.0,
+            names[at],
+            covered * names[at].min(1.0),
+            flag(covered > 0.95) * names[at].min(1.0),
+            lead,
+            lead * flag(entry.level == 0),
+            parent,
+            parent * names[at].min(1.0),
+            flag(entry.level > 0 && parent == 0.0),
+            by_description(false),
+            by_description(true),
+            entry.level.into(),
+            flag(type_asked),
+            flag(type_asked) * (names[at] + by_description(false)).min(1.0),
+            flag(entry.terms.iter().any(|term| implied.contains(term)) || (parent_implied && entry.is_label)),
+            flag(own_label && profile.returns_list),
+            flag(own_label && !anything_named),
+            flag(entry.is_label) * parent,
+            flag(entry.holds == Holds::Object),
+            flag(entry.holds == Holds::Link && !link_asked),
+            flag(entry.holds == Holds::Identifier && !id_asked),
+            flag(entry.is_paging),
+            flag(entry.expandable),
+            flag(entry.path.steps().last().is_some_and(|name| bound.arguments.contains_key(name))),
+            (entries.len() as f32).ln() / 5.0,
+            cosine,
+            best_cosine - cosine,
+        ];
+        Scored { entry, probability: weights.field_probability(&features), features, word }
+    };
+    let mut scored: Vec<_> = entries.iter().enumerate().map(score_one).collect();
+    scored.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+    scored
+}
+
+/// The fields to keep. None means the whole reply.
+pub(super) fn choose(scored: &[Scored<'_>], binder: &Binder<'_>, weights: &Weights) -> Vec<FieldPath> {
+    let is_left_out = |entry: &Entry| binder.wording.words.iter().any(|word| binder.question.is_negated(word.token) && entry.terms == [word.term]);
+    if scored.first().is_none_or(|best| best.probability < weights.sure_of_field) {
+        let own = scored.iter().map(|field| field.entry).filter(|entry| entry.level == 0);
+        let (left_out, kept): (Vec<_>, Vec<_>) = own.partition(|entry| is_left_out(entry));
+        return kept.into_iter().filter(|_| !left_out.is_empty()).map(|entry| entry.path.clone()).collect();
+    }
+    let mut answered: Vec<usize> = scored.iter().filter(|field| field.probability >= weights.sure_of_field).filter_map(|field| field.word).collect();
+    answered.sort_unstable();
+    answered.dedup();
+    let room = 4 + binder.wording.asks.joins.min(answered.len().saturating_sub(1).max(1));
+
+    let mut open: Vec<_> = scored.iter().take(room * 8).filter(|field| !is_left_out(field.entry)).collect();
+    let mut chosen: Vec<&Scored<'_>> = Vec::new();
+    let label = open.iter().position(|field| field.entry.is_label && field.entry.level == 0 && !field.entry.outside);
+    let label = label.map(|at| open.remove(at)).or_else(|| scored.iter().find(|field| field.entry.is_label && field.entry.level == 0 && !field.entry.outside));
+    chosen.extend(label.filter(|label| (binder.profile.returns_list || label.probability >= weights.worth_keeping) && !is_left_out(label.entry)));
+    while chosen.len() < room {
+        // A second field for one word is worth less than the first for another.
+        let worth = |field: &Scored<'_>| field.probability * 0.5_f32.powi(chosen.iter().filter(|taken| taken.word.is_some() && taken.word == field.word).count() as i32);
+        let best = (0..open.len()).filter(|at| worth(open[*at]) >= weights.worth_keeping).min_by(|a, b| worth(open[*b]).total_cmp(&worth(open[*a])));
+        let Some(best) = best else { break };
+        chosen.push(open.remove(best));
+    }
+    chosen.into_iter().map(|field| field.entry.path.clone()).collect()
+}

@@ -1,0 +1,135 @@
+//! The shape of a route: what its path is about, what it takes and what it returns.
+
+use std::sync::OnceLock;
+
+use schemarouter_catalog::words::{self, Term};
+use schemarouter_catalog::{Slot, Snapshot, is_envelope};
+use schemarouter_contract::{Contract, FieldPath, JsonType, Shape};
+
+use super::outline::Outline;
+use super::parameter::ParameterProfile;
+use crate::question::is_request_word;
+
+/// Each route's profile, worked out when a question first reaches it.
+pub(crate) struct Profiles(Vec<OnceLock<Box<Profile>>>);
+
+impl Profiles {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        Self(snapshot.contracts().iter().map(|_| OnceLock::new()).collect())
+    }
+
+    pub(super) fn of(&self, snapshot: &Snapshot, slot: Slot) -> &Profile {
+        self.0[slot.position()].get_or_init(|| Box::new(Profile::of(snapshot.contract(slot))))
+    }
+}
+
+/// A literal piece of a path, or a word of a tool's name.
+pub(super) struct Segment {
+    pub terms: Vec<Term>,
+    /// The parameter that picks one of it, as `{id}` does after `/issues`.
+    pub picked_by: Option<usize>,
+}
+
+/// A field of the route's own records.
+pub(super) struct TopField {
+    pub terms: Vec<Term>,
+    /// The terms without `count`, `total` and the like, if it holds a whole number.
+    pub counts: Option<Vec<Term>>,
+}
+
+pub(super) struct Profile {
+    pub segments: Vec<Segment>,
+    pub summary: Vec<Term>,
+    pub parameters: Vec<ParameterProfile>,
+    pub top_fields: Vec<TopField>,
+    /// Where the route's own records are, under any wrappers.
+    pub records: FieldPath,
+    pub returns_list: bool,
+    /// Whether it is about whoever is signed in.
+    pub is_own: bool,
+    pub deprecated: bool,
+    pub outline: OnceLock<Outline>,
+}
+
+impl Profile {
+    fn of(contract: &Contract) -> Self {
+        let (records, record, is_list) = match contract.output() {
+            Some(output) => main_records(contract, output),
+            None => (FieldPath::default(), None, false),
+        };
+        let top_field = |(name, shape): (&str, Shape<'_>)| {
+            let words: Vec<_> = words::split(name).into_iter().filter(|word| !words::is_stop_word(word)).collect();
+            let counted = words.iter().filter(|word| !matches!(word.as_str(), "count" | "total" | "number" | "num"));
+            let is_whole = shape.types().contains(&JsonType::Integer) || shape.at(&FieldPath::property("total")).is_some();
+            TopField {
+                counts: Some(counted.map(|word| Term::of(word)).collect()).filter(|_| is_whole && words.last().is_none_or(|last| last != "id")),
+                terms: words.iter().map(|word| Term::of(word)).collect(),
+            }
+        };
+        let path = contract.http.as_ref().map_or("", |http| http.path.split(['?', '#']).next().unwrap_or_default());
+        let pieces: Vec<_> = path.split('/').collect();
+        let own_piece = |(at, piece): (usize, &&str)| {
+            matches!(*piece, "me" | "my" | "self" | "mine" | "@me") || (*piece == "user" && !pieces.get(at + 1).is_some_and(|next| next.starts_with('{')))
+        };
+        let summary = words::split(&contract.summary);
+        let says_own = summary.windows(2).any(|pair| matches!(&*pair[0], "authenticated" | "current") && pair[1] == "user");
+        Self {
+            segments: segments(contract, &pieces),
+            summary: summary.iter().take(16).filter(|word| !words::is_stop_word(word) && !is_request_word(word)).map(|word| Term::of(word)).collect(),
+            parameters: contract.parameters.iter().map(|parameter| ParameterProfile::of(contract, parameter)).collect(),
+            top_fields: record.map(Shape::properties).unwrap_or_default().into_iter().map(top_field).collect(),
+            records,
+            returns_list: is_list,
+            is_own: says_own || pieces.iter().enumerate().any(own_piece),
+            deprecated: contract.annotations.get("deprecated").is_some() || summary.iter().any(|word| matches!(word.as_str(), "legacy" | "deprecated")),
+            outline: OnceLock::new(),
+        }
+    }
+}
+
+fn segments(contract: &Contract, pieces: &[&str]) -> Vec<Segment> {
+    let telling = |text: &str| -> Vec<Term> {
+        let is_noise = |word: &str| words::is_stop_word(word) || word.starts_with(|c: char| c.is_ascii_digit()) || matches!(word, "v" | "api" | "json" | "rest" | "get" | "list" | "info");
+        words::split(text).iter().filter(|word| !is_noise(word)).map(|word| Term::of(word)).collect()
+    };
+    let mut segments = Vec::new();
+    for (at, piece) in pieces.iter().enumerate().filter(|(_, piece)| !piece.contains('{')) {
+        let next = pieces.get(at + 1).and_then(|next| next.strip_prefix('{')?.split('}').next());
+        let picked_by = next.and_then(|next| contract.parameters.iter().position(|parameter| parameter.name == next));
+        segments.extend(piece.split('.').map(|part| Segment { terms: telling(part), picked_by }));
+    }
+    if contract.http.is_none() {
+        segments.push(Segment { terms: telling(contract.id.endpoint()), picked_by: None });
+    }
+    segments.retain(|segment| !segment.terms.is_empty());
+    segments
+}
+
+/// Looks under the wrappers of a reply: where its records are, what one looks like, and whether there are many.
+fn main_records<'a>(contract: &Contract, output: Shape<'a>) -> (FieldPath, Option<Shape<'a>>, bool) {
+    let mut path = contract.records.clone();
+    let mut shape = output.at(&path).unwrap_or(output);
+    for _ in 0..3 {
+        if shape.items().is_some() {
+            break;
+        }
+        let properties = shape.properties();
+        let is_paging = |name: &str| words::split(name).iter().any(|word| is_paging_word(word));
+        let mut holders = properties.iter().filter(|(name, inner)| !is_paging(name) && inner.element().get("properties").is_some());
+        let is_record = properties.iter().filter(|(name, _)| !is_paging(name)).count() > 3 || properties.iter().any(|(name, _)| *name == "id");
+        let envelope = properties.iter().find(|(name, inner)| is_envelope(name, *inner) && !properties.iter().any(|(name, _)| *name == "id"));
+        let sole = holders.next().filter(|_| holders.next().is_none() && !is_record);
+        let Some((name, inner)) = envelope.or(sole) else { break };
+        (path, shape) = (path.join(&FieldPath::property(name)), *inner);
+    }
+    (path, Some(shape.element()), shape.items().is_some())
+}
+
+/// Words of the properties that stand beside the records in a reply.
+pub(super) fn is_paging_word(word: &str) -> bool {
+    matches!(
+        word,
+        "total" | "count" | "page" | "pages" | "paging" | "pagination" | "cursor" | "cursors" | "next" | "previous" | "offset" | "limit"
+            | "links" | "meta" | "metadata" | "errors" | "error" | "ok" | "more" | "href" | "etag" | "kind" | "token"
+    )
+}

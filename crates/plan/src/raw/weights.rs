@@ -1,0 +1,64 @@
+//! The fitted constants. They are the same for every catalogue; `benches/fit.py` writes them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::{features, fields};
+
+/// The names of the features of "no route fits", which competes with the routes.
+pub(super) const NOTHING: [&str; 4] = ["bias", "foreign_words", "values", "routes"];
+
+#[derive(Default, Deserialize)]
+struct Named {
+    route: BTreeMap<String, f32>,
+    nothing: BTreeMap<String, f32>,
+    field: BTreeMap<String, f32>,
+    thresholds: BTreeMap<String, f32>,
+}
+
+pub(super) struct Weights {
+    pub route: [f32; features::NAMES.len()],
+    pub nothing: [f32; NOTHING.len()],
+    field: [f32; fields::NAMES.len()],
+    /// From this belief that no route fits, the answer is `no_route`.
+    pub decline: f32,
+    /// Under this belief in the best route, the caller is asked to choose.
+    pub sure_of_route: f32,
+    /// Under this probability of the best field, the whole reply is kept.
+    pub sure_of_field: f32,
+    /// Under this probability a further field is left out.
+    pub worth_keeping: f32,
+}
+
+impl Weights {
+    /// The weights for search with or without an embedding model.
+    pub fn get(with_model: bool) -> &'static Self {
+        static LEXICAL: LazyLock<Weights> = LazyLock::new(|| Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/lexical.json").unwrap_or_default()));
+        static HYBRID: LazyLock<Weights> = LazyLock::new(|| Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/hybrid.json").unwrap_or_default()));
+        if with_model { &HYBRID } else { &LEXICAL }
+    }
+
+    fn parse(json: &str) -> Self {
+        let named: Named = serde_json::from_str(json).unwrap_or_default();
+        let of = |table: &BTreeMap<String, f32>, name: &str| table.get(name).copied().unwrap_or(0.0);
+        Self {
+            route: features::NAMES.map(|name| of(&named.route, name)),
+            nothing: NOTHING.map(|name| of(&named.nothing, name)),
+            field: fields::NAMES.map(|name| of(&named.field, name)),
+            decline: of(&named.thresholds, "decline"),
+            sure_of_route: of(&named.thresholds, "sure_of_route"),
+            sure_of_field: of(&named.thresholds, "sure_of_field"),
+            worth_keeping: of(&named.thresholds, "worth_keeping"),
+        }
+    }
+
+    pub fn field_probability(&self, features: &[f32]) -> f32 {
+        1.0 / (1.0 + (-dot(&self.field, features)).exp())
+    }
+}
+
+pub(super) fn dot(weights: &[f32], features: &[f32]) -> f32 {
+    weights.iter().zip(features).map(|(weight, feature)| weight * feature).sum()
+}

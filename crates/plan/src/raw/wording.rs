@@ -1,0 +1,144 @@
+//! A question's words, and what the catalogue knows of each.
+
+use schemarouter_catalog::words::{self, Term};
+use schemarouter_catalog::{Sense, Snapshot, is_common_word};
+
+use crate::question::{Kind, Question, is_request_word};
+
+/// Past this many words a question is prose, and the rest adds only time.
+const MAX_WORDS: usize = 64;
+
+/// A word that says something.
+pub(super) struct Word {
+    pub token: usize,
+    pub folded: String,
+    pub term: Term,
+    pub senses: Vec<Sense>,
+    /// From near 0 for a word that all routes have, to 1.
+    pub rarity: f32,
+    /// Whether the catalogue has this very word.
+    pub known: bool,
+    /// Whether it is one of the words with which anything is asked.
+    pub is_filler: bool,
+    /// Whether it was said before in the question.
+    pub repeated: bool,
+}
+
+impl Word {
+    /// How well it stands for `term`, from 0 to 1.
+    pub fn likeness(&self, term: Term) -> f32 {
+        if term == self.term { 1.0 } else { self.senses.iter().find(|sense| sense.term == term).map_or(0.0, |sense| sense.likeness) }
+    }
+
+    /// How well it stands for the best of `terms`.
+    pub fn best_of(&self, terms: &[Term]) -> f32 {
+        terms.iter().map(|term| self.likeness(*term)).fold(0.0, f32::max)
+    }
+
+    /// How much it matters that a route explains it.
+    pub fn weight(&self) -> f32 {
+        match (self.repeated, self.is_filler) {
+            (true, _) => 0.0,
+            (_, true) => 0.2 * self.rarity,
+            _ => 0.25 + 0.75 * self.rarity,
+        }
+    }
+
+    /// Neither the catalogue's nor everyday English, and so probably a name.
+    pub fn is_foreign(&self) -> bool {
+        !self.known && !self.is_filler && !is_common_word(&self.folded)
+    }
+}
+
+/// What sort of answer a question's own grammar asks for.
+#[derive(Default)]
+pub(super) struct Asks {
+    pub count: bool,
+    pub amount: bool,
+    pub time: bool,
+    pub person: bool,
+    pub reason: bool,
+    pub yes_or_no: bool,
+    /// "Which", "list": several things, by name.
+    pub things: bool,
+    /// "My", "I": about whoever is signed in.
+    pub mine: bool,
+    /// How many further pieces "and" and commas may join.
+    pub joins: usize,
+}
+
+pub(super) struct Wording {
+    pub words: Vec<Word>,
+    pub asks: Asks,
+}
+
+impl Wording {
+    pub fn read(question: &Question<'_>, snapshot: &Snapshot) -> Self {
+        let mut found: Vec<Word> = Vec::new();
+        let mut add = |token: usize, folded: String| {
+            let (term, senses) = (Term::of(&folded), snapshot.senses(&folded));
+            let own = snapshot.rarity(term);
+            let rarity = own.or_else(|| senses.iter().filter_map(|sense| snapshot.rarity(sense.term)).reduce(f32::min)).unwrap_or(1.0);
+            let repeated = found.iter().any(|word| word.term == term);
+            found.push(Word { token, is_filler: is_request_word(&folded), folded, term, senses, rarity, known: own.is_some(), repeated });
+            found.len() < MAX_WORDS
+        };
+        'tokens: for (at, token) in question.tokens.iter().enumerate() {
+            let speaks = question.mention_at(at).is_none_or(|mention| match &mention.kind {
+                Kind::Name => true,
+                Kind::Pair => words::split(&mention.text).iter().all(|piece| is_common_word(piece)) && !super::stated::follows_preposition(question, at),
+                Kind::Period(period) => period.relative && matches!(&*token.folded, "today" | "tomorrow" | "yesterday"),
+                _ => false,
+            });
+            if !speaks || token.folded.ends_with("n't") || question.units.iter().any(|(tokens, _)| tokens.contains(&at)) {
+                continue;
+            }
+            let pieces = words::split(token.text);
+            // "GitHub" and "time zone" may be one word in the catalogue.
+            let joined = if pieces.len() > 1 { pieces.concat() } else { format!("{}{}", token.folded, question.word(at + 1)) };
+            let is_new = |term: Term| pieces.first().is_some_and(|first| Term::of(first) != term) && snapshot.rarity(term).is_some();
+            let joined = Some(joined).filter(|joined| is_new(Term::of(joined)));
+            for word in pieces.into_iter().chain(joined).filter(|word| !words::is_stop_word(word)) {
+                if !add(at, word) {
+                    break 'tokens;
+                }
+            }
+        }
+        Self { words: found, asks: Asks::of(question) }
+    }
+
+    /// The words of the token at `at`.
+    pub fn at(&self, at: usize) -> impl Iterator<Item = &Word> {
+        self.words.iter().filter(move |word| word.token == at)
+    }
+
+    /// How well some word stands for `term`.
+    pub fn says(&self, term: Term) -> f32 {
+        self.words.iter().map(|word| word.likeness(term)).fold(0.0, f32::max)
+    }
+
+    /// How much of a name the question says, from 0 to 1.
+    pub fn covers(&self, name: &[Term]) -> f32 {
+        name.iter().map(|term| self.says(*term)).sum::<f32>() / name.len().max(1) as f32
+    }
+}
+
+impl Asks {
+    fn of(question: &Question<'_>) -> Self {
+        let mut asks = Self::default();
+        for (at, token) in question.tokens.iter().enumerate() {
+            let (word, next, before) = (&*token.folded, question.word(at + 1), question.before(at, 1));
+            let opens = token.starts_sentence || matches!(before, "and" | "," | ":");
+            asks.count |= matches!((word, next), ("how", "many") | ("number", "of") | ("count" | "total", _));
+            asks.amount |= word == "how" && matches!(next, "much" | "big" | "long" | "far" | "large");
+            asks.time |= matches!((word, next), ("when" | "date" | "dates" | "deadline", _) | ("what", "time") | ("how", "old"));
+            asks.person |= matches!(word, "who" | "whose" | "whom");
+            asks.reason |= word == "why";
+            asks.yes_or_no |= word == "whether" || (opens && matches!(word, "is" | "are" | "was" | "were" | "does" | "did" | "has" | "have" | "can" | "do") && next != "you");
+            asks.things |= matches!(word, "which" | "list" | "all" | "each" | "every" | "their") || (word == "what" && words::is_plural(next));
+            asks.mine |= matches!(word, "my" | "our" | "mine" | "i'm" | "i've") || (matches!(word, "i" | "we") && !matches!(next, "need" | "want" | "would"));
+            asks.joins += usize::from(matches!(word, "and" | "+" | "&") || (word == "," && next != "and"));
+        }
+        asks
+    }
+}

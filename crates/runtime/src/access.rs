@@ -1,0 +1,89 @@
+//! One source's binding, and the limits on calling it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemarouter_contract::Problem;
+use tokio::sync::Semaphore;
+
+use crate::Binding;
+
+/// Whether and how a source can be called.
+#[derive(Clone)]
+pub enum Link {
+    /// It can.
+    Bound(Arc<dyn Binding>),
+    /// It cannot until someone does what this says.
+    Unbound(String),
+    /// It could not be loaded. Its routes are only what configuration says of them.
+    Down(Problem),
+}
+
+/// At most so many calls in any stretch of so much time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    /// How many calls.
+    pub calls: u32,
+    /// In how much time.
+    pub per: Duration,
+}
+
+/// The limits on calling one source.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limits {
+    /// How long one attempt may take.
+    pub timeout: Duration,
+    /// How long it is skipped after it was unavailable.
+    pub cooldown: Duration,
+    /// How often it may be called.
+    pub rate: Option<Rate>,
+    /// How many calls may be under way at once.
+    pub concurrency: Option<usize>,
+    /// How many times an unavailable read, or idempotent write, is tried again.
+    pub retries: u32,
+    /// The longest wait before the first retry. It doubles with each.
+    pub backoff: Duration,
+    /// What one attempt costs, in the budget's units.
+    pub cost: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let (timeout, cooldown, backoff) = (Duration::from_secs(30), Duration::from_secs(30), Duration::from_millis(200));
+        Self { timeout, cooldown, rate: None, concurrency: None, retries: 0, backoff, cost: 1 }
+    }
+}
+
+/// How one source is reached. Clones share its concurrency limit.
+#[derive(Clone)]
+pub struct Access {
+    pub(crate) link: Link,
+    pub(crate) limits: Limits,
+    pub(crate) seats: Option<Arc<Semaphore>>,
+}
+
+impl Access {
+    /// A source reached by `link` within `limits`.
+    pub fn new(link: Link, limits: Limits) -> Self {
+        let seats = limits.concurrency.map(|seats| Arc::new(Semaphore::new(seats.min(Semaphore::MAX_PERMITS))));
+        Self { link, limits, seats }
+    }
+
+    /// Keeps counting the calls that are still under way on the access that this one replaces.
+    pub fn succeeding(mut self, earlier: &Self) -> Self {
+        if self.limits.concurrency == earlier.limits.concurrency {
+            self.seats.clone_from(&earlier.seats);
+        }
+        self
+    }
+
+    /// Whether and how it can be called.
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    /// The limits on calling it.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+}

@@ -1,0 +1,175 @@
+//! What `ask`, `run` and `call` return.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use schemarouter_contract::{Arguments, Condition, Problem, ProblemKind, RouteId, Status, display_as_serialized};
+use schemarouter_plan::{Explanation, Missing, Plan, PlannedCall, PlannedField};
+use serde::Serialize;
+use serde_json::Value;
+
+/// The end of a request, whether or not it worked.
+#[derive(Clone, Debug, Serialize)]
+pub struct Answer {
+    /// How it ended.
+    pub status: Status,
+    /// One for each call that was answered.
+    pub results: Vec<CallResult>,
+    /// What was asked for and is not in the results.
+    pub uncovered: Vec<String>,
+    /// Why a call failed or was refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Problem>,
+    /// The attempts of the calls that have no result.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+    /// Why the question is not fully planned, and what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// With `needs_input`, the calls that would be made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<PlannedCall>,
+    /// Required arguments that nobody gave.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<Missing>,
+    /// Values in the question that no call has a place for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unused: Vec<String>,
+    /// Routes or concepts that the question does not tell apart.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    /// What the caller should know about how the question was read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// Scores and rejected alternatives, when asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+}
+
+impl Answer {
+    /// What a plan says before any of it has run.
+    pub(crate) fn before(plan: &Plan) -> Self {
+        Self {
+            status: plan.status,
+            results: Vec::new(),
+            uncovered: plan.uncovered.clone(),
+            error: None,
+            attempts: Vec::new(),
+            message: plan.message.clone(),
+            calls: if plan.is_runnable() { Vec::new() } else { plan.calls.clone() },
+            missing: plan.missing.clone(),
+            unused: plan.unused.clone(),
+            choices: plan.choices.clone(),
+            warnings: plan.warnings.clone(),
+            explanation: plan.explanation.clone(),
+        }
+    }
+}
+
+impl From<Problem> for Answer {
+    fn from(problem: Problem) -> Self {
+        Self { status: problem.kind.status(), error: Some(problem), ..Self::before(&Plan::of(Vec::new())) }
+    }
+}
+
+/// One call's data, and where it came from.
+#[derive(Clone, Debug, Serialize)]
+pub struct CallResult {
+    /// The route that answered.
+    pub route: RouteId,
+    /// Who owns the data.
+    pub provider: String,
+    /// How it was reached.
+    pub access_mode: String,
+    /// The arguments that it was sent.
+    pub arguments: Arguments,
+    /// The conditions that it was sent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// Records keyed by concept, or else the reply in its own shape, pruned.
+    pub data: Value,
+    /// What each field of the data means.
+    pub fields: IndexMap<String, FieldNote>,
+    /// Every route that was tried, in order.
+    pub attempts: Vec<Attempt>,
+    /// Whether there were more records than these.
+    pub truncated: bool,
+    /// What the caller should know about the reply.
+    pub warnings: Vec<String>,
+}
+
+/// What a field of a result means.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct FieldNote {
+    /// The unit that it is given in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// The unit that the source reported it in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_unit: Option<String>,
+    /// The qualifiers that every value has.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub qualifiers: BTreeMap<String, String>,
+    /// The terms under which it is published.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    /// How it came about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_type: Option<String>,
+}
+
+impl From<&PlannedField> for FieldNote {
+    fn from(field: &PlannedField) -> Self {
+        Self {
+            unit: field.unit.as_ref().map(ToString::to_string),
+            source_unit: field.source_unit.as_ref().map(ToString::to_string),
+            qualifiers: field.qualifiers.clone(),
+            license: field.license.clone(),
+            source_type: field.source_type.clone(),
+        }
+    }
+}
+
+/// How one attempt ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It was answered.
+    Ok,
+    /// The route is down, overloaded or cooling down.
+    Unavailable,
+    /// The gate said no.
+    Refused,
+    /// The upstream gave an error or an invalid reply.
+    Failed,
+    /// A write was sent and no reply came.
+    Unknown,
+}
+
+display_as_serialized!(Outcome);
+
+/// One try of one route.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Attempt {
+    /// The route.
+    pub route: RouteId,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Whether the upstream was contacted. A route that is cooling down is not.
+    pub sent: bool,
+    /// What policy said, if the call got that far.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
+    /// The kind of problem, unless it was answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ProblemKind>,
+    /// The problem in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// When it began, counted from the start of the request.
+    pub started_us: u64,
+    /// How long it took.
+    pub elapsed_us: u64,
+    /// How many bytes were received.
+    pub bytes: u64,
+}

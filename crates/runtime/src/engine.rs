@@ -1,0 +1,127 @@
+//! What lasts across requests and reloads, and what belongs to one request.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use arc_swap::ArcSwap;
+use futures::channel::mpsc::UnboundedSender;
+use schemarouter_contract::{Contract, Health, Problem};
+use schemarouter_plan::Planner;
+
+use crate::gate::Usage;
+use crate::{Approver, Budget, Caller, Event, Hook, Link, Published, Secrets, State, TraceSink};
+
+/// What a host plugs in. None of it can widen policy.
+#[derive(Clone, Default)]
+pub struct Extensions {
+    /// Decides on calls that need approval.
+    pub approver: Option<Arc<dyn Approver>>,
+    /// Run before and after each call, in order.
+    pub hooks: Vec<Arc<dyn Hook>>,
+    /// Receive each request's trace.
+    pub sinks: Vec<Arc<dyn TraceSink>>,
+    /// Whether traces hold questions, arguments and data.
+    pub trace_values: bool,
+}
+
+/// The current generation of the catalogue, and the state that outlives it.
+pub struct Engine {
+    current: ArcSwap<Published>,
+    state: Arc<State>,
+    secrets: Secrets,
+    extensions: Extensions,
+}
+
+impl Engine {
+    /// An engine that starts with `published`.
+    pub fn new(published: Published, state: Arc<State>, secrets: Secrets, extensions: Extensions) -> Arc<Self> {
+        Arc::new(Self { current: ArcSwap::from_pointee(published), state, secrets, extensions })
+    }
+
+    /// The generation that new requests see.
+    pub fn current(&self) -> Arc<Published> {
+        self.current.load_full()
+    }
+
+    /// Swaps in the next generation. Requests under way keep theirs.
+    pub fn publish(&self, next: Published) {
+        self.current.store(Arc::new(next));
+    }
+
+    /// Cooldowns, rate limits and budgets.
+    pub fn state(&self) -> &Arc<State> {
+        &self.state
+    }
+
+    /// What is masked in every result.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// What the host plugged in.
+    pub fn extensions(&self) -> &Extensions {
+        &self.extensions
+    }
+
+    /// Starts one request. Its budget is the tighter of `budget` and the policy's.
+    pub fn begin(self: &Arc<Self>, caller: &Caller, budget: Budget) -> Result<Run, Problem> {
+        let published = self.current();
+        Ok(Run {
+            engine: Arc::clone(self),
+            planner: published.view(caller)?,
+            caller: caller.clone(),
+            budget: budget.tightened(published.policy().run_budget),
+            spent: Mutex::default(),
+            started: Instant::now(),
+            events: None,
+            published,
+        })
+    }
+}
+
+/// One request: one caller, one generation of the catalogue, one budget.
+pub struct Run {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) published: Arc<Published>,
+    pub(crate) planner: Arc<Planner>,
+    pub(crate) caller: Caller,
+    pub(crate) budget: Budget,
+    pub(crate) spent: Mutex<Usage>,
+    pub(crate) started: Instant,
+    events: Option<UnboundedSender<Event>>,
+}
+
+impl Run {
+    /// Sends the request's events to `events` as they happen.
+    pub fn observed(self, events: Option<UnboundedSender<Event>>) -> Self {
+        Self { events, ..self }
+    }
+
+    /// The planner over what the caller may see.
+    pub fn planner(&self) -> &Arc<Planner> {
+        &self.planner
+    }
+
+    /// The generation that the request sees.
+    pub fn published(&self) -> &Arc<Published> {
+        &self.published
+    }
+
+    /// The health of a route's access path.
+    pub fn health(&self, contract: &Contract) -> Health {
+        match self.published.access(contract.id.source()).map(|access| &access.link) {
+            Some(Link::Down(_)) => Health::Unavailable,
+            _ if self.published.drift(&contract.id).is_some() => Health::Stale,
+            None | Some(Link::Unbound(_)) => Health::Unbound,
+            Some(Link::Bound(_)) if self.engine.state.cooling(&contract.id).is_some() => Health::Unavailable,
+            Some(Link::Bound(_)) => Health::Healthy,
+        }
+    }
+
+    pub(crate) fn emit(&self, event: impl FnOnce() -> Event) {
+        if let Some(events) = &self.events {
+            // Nobody listening any more is no reason to stop.
+            let _ = events.unbounded_send(event());
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Running a plan: independent calls at once, each down its chain of fallbacks, each route with its retries.
+
+use std::panic::AssertUnwindSafe;
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::join_all;
+use schemarouter_contract::{Effect, Problem, ProblemKind, Status, text};
+use schemarouter_plan::{Plan, PlannedCall, Role};
+
+use crate::gate::{Cleared, Usage};
+use crate::reply::{self, Shaped};
+use crate::state::{Admission, Cooling};
+use crate::{Answer, Attempt, CallError, CallResult, Event, Link, MAX_REPLY_BYTES, Outcome, Reply, Run};
+
+const EXCERPT_CHARS: usize = 600;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+
+/// Why an attempt has no result.
+struct Setback {
+    problem: Problem,
+    sent: bool,
+    /// What to cool down and for how long at least, if it was unavailability.
+    cooling: Option<(Cooling, Option<Duration>)>,
+}
+
+impl From<Problem> for Setback {
+    fn from(problem: Problem) -> Self {
+        Self { problem, sent: false, cooling: None }
+    }
+}
+
+pub(crate) fn micros(duration: Duration) -> u64 {
+    u64::try_from(duration.as_micros()).unwrap_or(u64::MAX)
+}
+
+impl Run {
+    /// Runs a plan through the gate. `direct` says that the caller named the route, and nobody planned it.
+    pub async fn execute(&self, plan: &Plan, direct: bool) -> Answer {
+        self.emit(|| Event::Planned { status: plan.status, routes: plan.calls.iter().map(|call| call.route.clone()).collect() });
+        let mut answer = Answer::before(plan);
+        if !plan.is_runnable() {
+            return answer;
+        }
+        for (call, (attempts, outcome)) in plan.calls.iter().zip(join_all(plan.calls.iter().map(|call| self.chain(call, direct))).await) {
+            match outcome {
+                Ok((result, absent)) => {
+                    answer.results.push(result);
+                    answer.uncovered.extend(absent);
+                }
+                Err(problem) => {
+                    let asked = call.fields.iter().filter(|field| field.role == Role::Answer && !call.answers.is_empty());
+                    answer.uncovered.extend(asked.map(|field| field.name.clone()));
+                    answer.attempts.extend(attempts);
+                    answer.error.get_or_insert(problem);
+                }
+            }
+        }
+        answer.status = match &answer.error {
+            // `refused` promises that nothing was sent.
+            Some(_) if answer.results.is_empty() && answer.attempts.iter().any(|attempt| attempt.sent) => Status::Failed,
+            Some(problem) if answer.results.is_empty() => problem.kind.status(),
+            None if answer.uncovered.is_empty() => Status::Ok,
+            _ => Status::Partial,
+        };
+        answer
+    }
+
+    /// A call's result with the answers that its reply lacks, or its problem with the attempts made.
+    async fn chain(&self, first: &PlannedCall, direct: bool) -> (Vec<Attempt>, Result<(CallResult, Vec<String>), Problem>) {
+        let mut attempts = Vec::new();
+        let mut problems: Vec<Problem> = Vec::new();
+        for (at, call) in std::iter::once(first).chain(&first.fallbacks).enumerate() {
+            if let Some(last) = attempts.last().map(|attempt: &Attempt| attempt.route.clone()) {
+                self.emit(|| Event::FallingBack { from: last, to: call.route.clone() });
+            }
+            match self.route(call, at > 0, direct, &mut attempts).await {
+                Ok(Shaped { data, absent, truncated, warnings }) => {
+                    let result = CallResult {
+                        route: call.route.clone(),
+                        provider: call.provider.clone(),
+                        access_mode: call.access_mode.clone(),
+                        arguments: call.arguments.clone(),
+                        conditions: call.conditions.clone(),
+                        fields: call.fields.iter().map(|field| (field.name.clone(), field.into())).collect(),
+                        data,
+                        attempts,
+                        truncated,
+                        warnings,
+                    };
+                    self.emit(|| Event::Result(Box::new(result.clone())));
+                    return (Vec::new(), Ok((result, absent)));
+                }
+                Err(problem) => problems.push(problem),
+            }
+            let is_read = self.planner.snapshot().slot_of(&call.route).is_ok_and(|slot| self.planner.snapshot().contract(slot).effect == Effect::Read);
+            if !is_read || attempts.last().is_none_or(|attempt| attempt.outcome != Outcome::Unavailable) {
+                break;
+            }
+        }
+        let message = problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; then ");
+        let last = problems.pop().unwrap_or_else(|| ProblemKind::Unavailable.because(""));
+        (attempts, Err(Problem { message, ..last }))
+    }
+
+    /// One route: the gate, then attempts until one is answered or no retry is left.
+    async fn route(&self, call: &PlannedCall, is_fallback: bool, direct: bool, attempts: &mut Vec<Attempt>) -> Result<Shaped, Problem> {
+        let mut began = Instant::now();
+        let mut cleared = self.clear(call).map_err(|problem| self.note(attempts, call, None, began, problem.into()))?;
+        let (contract, limits, state) = (cleared.contract, &cleared.access.limits, self.engine.state());
+        if is_fallback && contract.effect != Effect::Read {
+            let problem = ProblemKind::Policy.because(format!("`{}` is not a read, so it cannot be a fallback", call.route));
+            return Err(self.note(attempts, call, None, began, problem.into()));
+        }
+        let trials = match state.admit(&call.route, limits.timeout, direct).await {
+            Admission::Open(trials) => trials,
+            Admission::Closed(left) => {
+                let problem = ProblemKind::Unavailable.because(format!("`{}` was unavailable and is skipped for another {:.1} s", call.route, left.as_secs_f64()));
+                return Err(self.note(attempts, call, Some(&cleared), began, problem.into()));
+            }
+        };
+        let approved = self.approve(&mut cleared).await;
+        let may_repeat = (contract.effect == Effect::Read || contract.idempotent) && trials.is_empty();
+        let mut retry = 0;
+        loop {
+            let outcome = match &approved {
+                Ok(()) => self.attempt(&cleared, call, retry == 0).await,
+                Err(problem) => Err(problem.clone().into()),
+            };
+            let setback = match outcome {
+                Ok((shaped, bytes)) => {
+                    state.end_trials(&call.route, &trials, true).await;
+                    self.log(attempts, Attempt { bytes, ..self.attempt_of(call, Some(&cleared), began) });
+                    return Ok(shaped);
+                }
+                Err(setback) => setback,
+            };
+            let (sent, cooling) = (setback.sent, setback.cooling);
+            let problem = self.note(attempts, call, Some(&cleared), began, setback);
+            // Jitter keeps callers that failed together from coming back together.
+            let backoff = limits.backoff.saturating_mul(1 << retry.min(16)).min(LONGEST_BACKOFF).mul_f64(0.5 + fastrand::f64() / 2.0);
+            let wait = cooling.map(|(_, retry_after)| retry_after.unwrap_or_default().max(backoff));
+            if let Some(wait) = wait.filter(|wait| may_repeat && retry < limits.retries && *wait <= LONGEST_BACKOFF.min(self.time_left())) {
+                tokio::time::sleep(wait).await;
+                (began, retry) = (Instant::now(), retry + 1);
+                continue;
+            }
+            state.end_trials(&call.route, &trials, sent || retry > 0).await;
+            if let Some((cooling, retry_after)) = cooling {
+                state.cool(&call.route, cooling, retry_after.unwrap_or(limits.cooldown)).await;
+            }
+            return Err(problem);
+        }
+    }
+
+    async fn attempt(&self, cleared: &Cleared<'_>, call: &PlannedCall, first: bool) -> Result<(Shaped, u64), Setback> {
+        let (route, access) = (&call.route, cleared.access);
+        let Link::Bound(binding) = &access.link else { return Err(ProblemKind::Unbound.because(format!("`{route}` has no binding")).into()) };
+        let _seat = match &access.seats {
+            Some(seats) => Some(tokio::time::timeout(access.limits.timeout.min(self.time_left()), seats.acquire()).await.map_err(|_| {
+                ProblemKind::Unavailable.because(format!("`{}` stayed at its `max_concurrency`; try again, or raise it", route.source()))
+            })?),
+            None => None,
+        };
+        self.wait_for_turn(cleared).await?;
+        let authorized = self.authorize(cleared, first).await?;
+        self.emit(|| Event::Sending { route: route.clone() });
+
+        let (patience, sent_at) = (access.limits.timeout.min(self.time_left()), Instant::now());
+        let answered = match tokio::time::timeout(patience, AssertUnwindSafe(binding.call(authorized)).catch_unwind()).await {
+            Ok(Ok(answered)) => answered,
+            Ok(Err(_)) => Err(CallError::Interrupted("its adapter panicked".to_owned())),
+            Err(_) => Err(CallError::TimedOut(patience)),
+        };
+        self.spend_time(sent_at.elapsed()).await;
+        let reply = answered.map_err(|error| self.setback(cleared, &error))?;
+        let bytes = reply.bytes;
+        let shaped = self.accept(cleared, call, reply).await.map_err(|problem| Setback { sent: true, ..problem.into() })?;
+        Ok((shaped, bytes))
+    }
+
+    async fn accept(&self, cleared: &Cleared<'_>, call: &PlannedCall, mut reply: Reply) -> Result<Shaped, Problem> {
+        let is_read = cleared.contract.effect == Effect::Read;
+        let took_effect = |problem: Problem| match is_read {
+            true => problem,
+            false => Problem { message: format!("{}. The upstream accepted the call, so do not repeat it", problem.message), ..problem },
+        };
+        self.spend(Usage { bytes: reply.bytes, ..Usage::default() }).await.map_err(took_effect)?;
+        let secrets = self.engine.secrets();
+        let mut shaped = reply::shape(cleared.contract, call, &mut reply, &self.published.validators, secrets).map_err(took_effect)?;
+        shaped.warnings.iter_mut().for_each(|warning| *warning = secrets.redact(warning).into_owned());
+        self.review(cleared, &shaped.data).await?;
+        Ok(shaped)
+    }
+
+    pub(crate) async fn wait_for_turn(&self, cleared: &Cleared<'_>) -> Result<(), Problem> {
+        let (source, limits) = (cleared.contract.id.source(), &cleared.access.limits);
+        let Some(rate) = limits.rate else { return Ok(()) };
+        let wait = self.engine.state().book_turn(source, rate, limits.timeout.min(self.time_left())).await;
+        let wait = wait.ok_or_else(|| ProblemKind::Unavailable.because(format!("`{source}` is at its `rate_limit` for longer than its time-out; try again later")))?;
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+        Ok(())
+    }
+
+    fn setback(&self, cleared: &Cleared<'_>, error: &CallError) -> Setback {
+        let (route, is_read) = (&cleared.contract.id, cleared.contract.effect == Effect::Read);
+        // Redacting comes before cutting, which could leave half a secret.
+        let cause = error.to_string();
+        let cause = self.engine.secrets().redact(&cause).split_whitespace().collect::<Vec<_>>().join(" ");
+        let cause = text::clip(&cause, EXCERPT_CHARS);
+        let out_of_time = matches!(error, CallError::TimedOut(patience) if *patience < cleared.access.limits.timeout);
+        let mut problem = match error {
+            CallError::Unsendable(_) => ProblemKind::Arguments.because(format!("invalid arguments for {route}: {cause}")),
+            _ if !is_read && error.leaves_outcome_unknown() => {
+                ProblemKind::UnknownOutcome.because(format!("`{route}` was sent and its outcome is unknown: {cause}. Check whether it took effect before you repeat it"))
+            }
+            _ if out_of_time => ProblemKind::Budget.because(format!("the request's `elapsed` budget ran out while `{route}` was answering; raise it under `[budget]`")),
+            CallError::TooLarge(limit) if *limit < MAX_REPLY_BYTES => ProblemKind::Budget.because(format!("`{route}`: {cause}, or raise the `bytes` budget")),
+            _ if error.is_unavailability() => ProblemKind::Unavailable.because(format!("`{route}` is unavailable: {cause}")),
+            CallError::Invalid(_) | CallError::TooLarge(_) => ProblemKind::InvalidReply.because(format!("`{route}`: {cause}")),
+            _ => ProblemKind::Upstream.because(format!("`{route}`: {cause}")),
+        };
+        let cooling = match error {
+            CallError::Status { status, retry_after, .. } => {
+                problem.upstream_status = Some(*status);
+                (if *status == 429 { Cooling::Source } else { Cooling::Route }, *retry_after)
+            }
+            CallError::Unreachable(_) | CallError::Interrupted(_) => (Cooling::Connection, None),
+            _ => (Cooling::Route, None),
+        };
+        Setback { problem, sent: !matches!(error, CallError::Unsendable(_)), cooling: Some(cooling).filter(|_| error.is_unavailability() && !out_of_time) }
+    }
+
+    fn attempt_of(&self, call: &PlannedCall, cleared: Option<&Cleared<'_>>, began: Instant) -> Attempt {
+        Attempt {
+            route: call.route.clone(),
+            outcome: Outcome::Ok,
+            sent: true,
+            policy: cleared.map(|cleared| cleared.verdict.clone()),
+            kind: None,
+            detail: None,
+            started_us: micros(began.duration_since(self.started)),
+            elapsed_us: micros(began.elapsed()),
+            bytes: 0,
+        }
+    }
+
+    /// Logs a setback, and gives back its problem fit to be shown.
+    fn note(&self, attempts: &mut Vec<Attempt>, call: &PlannedCall, cleared: Option<&Cleared<'_>>, began: Instant, setback: Setback) -> Problem {
+        let Setback { mut problem, sent, .. } = setback;
+        problem.message = self.engine.secrets().redact(&problem.message).into_owned();
+        let outcome = match problem.kind {
+            // A source that could not be loaded is, to a question, merely unavailable.
+            ProblemKind::Unavailable | ProblemKind::Source => Outcome::Unavailable,
+            ProblemKind::UnknownOutcome => Outcome::Unknown,
+            kind if kind.status() == Status::Refused && !sent => Outcome::Refused,
+            _ => Outcome::Failed,
+        };
+        let attempt = self.attempt_of(call, cleared, began);
+        let policy = attempt.policy.clone().or_else(|| (problem.kind == ProblemKind::Policy).then(|| problem.message.split(';').next().unwrap_or_default().to_owned()));
+        self.log(attempts, Attempt { outcome, sent, policy, kind: Some(problem.kind), detail: Some(problem.message.clone()), ..attempt });
+        problem
+    }
+
+    fn log(&self, attempts: &mut Vec<Attempt>, attempt: Attempt) {
+        self.emit(|| Event::Attempted(attempt.clone()));
+        attempts.push(attempt);
+    }
+}

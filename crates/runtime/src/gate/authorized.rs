@@ -1,0 +1,68 @@
+//! The value that a binding accepts.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use schemarouter_contract::{Arguments, Condition, Contract, Projection};
+use schemarouter_plan::PlannedField;
+
+use super::Cleared;
+use crate::{CallError, MAX_REPLY_BYTES, Run};
+
+/// Permission to make one attempt at one call. Only the gate can make one, and it cannot be copied.
+pub struct Authorized<'a> {
+    run: &'a Run,
+    cleared: &'a Cleared<'a>,
+    arguments: Cow<'a, Arguments>,
+    max_bytes: u64,
+}
+
+impl<'a> Authorized<'a> {
+    pub(super) fn new(run: &'a Run, cleared: &'a Cleared<'a>, bytes_left: u64) -> Self {
+        let mut call = Self { run, cleared, arguments: Cow::Borrowed(&cleared.call.arguments), max_bytes: bytes_left.min(MAX_REPLY_BYTES) };
+        if let (Projection::Parameter { parameter, separator }, Some(names)) = (&cleared.contract.projection, call.selection()) {
+            call.arguments.to_mut().insert(parameter.clone(), names.join(separator).into());
+        }
+        call
+    }
+
+    /// The route.
+    pub fn contract(&self) -> &'a Contract {
+        self.cleared.contract
+    }
+
+    /// The validated arguments, with the declared projection parameter filled in.
+    pub fn arguments(&self) -> &Arguments {
+        &self.arguments
+    }
+
+    /// The conditions to apply, each on a field that the route filters on.
+    pub fn conditions(&self) -> &'a [Condition] {
+        &self.cleared.call.conditions
+    }
+
+    /// The fields that will be kept. None means all.
+    pub fn fields(&self) -> &'a [PlannedField] {
+        &self.cleared.call.fields
+    }
+
+    /// The properties of each record that are needed, or `None` if all are.
+    pub fn selection(&self) -> Option<Vec<&'a str>> {
+        crate::reply::selection(self.cleared.contract, self.cleared.call)
+    }
+
+    /// The most that may be received, over all pages.
+    pub fn max_bytes(&self) -> u64 {
+        self.max_bytes
+    }
+
+    /// How long the attempt may take.
+    pub fn timeout(&self) -> Duration {
+        self.cleared.access.limits.timeout
+    }
+
+    /// Waits until the source's rate limit allows a further request, such as for the next page.
+    pub async fn pace(&self) -> Result<(), CallError> {
+        self.run.wait_for_turn(self.cleared).await.map_err(|problem| CallError::Reported(problem.message))
+    }
+}

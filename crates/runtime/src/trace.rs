@@ -1,0 +1,144 @@
+//! The record of why a request went as it did. It holds no secrets, and by default no values.
+
+use jiff::Timestamp;
+use schemarouter_contract::{Arguments, Fingerprint, Health, ProblemKind, RouteId, Status};
+use schemarouter_plan::{Candidate, Plan, PlannedCall};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Answer, Attempt, Run};
+
+/// The version of a trace's format.
+pub const TRACE_FORMAT: u32 = 1;
+
+/// Receives the trace of each request. It must not block for long.
+pub trait TraceSink: Send + Sync {
+    /// Keeps one trace.
+    fn record(&self, trace: &Trace);
+}
+
+/// One request, from its candidates to its attempts.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trace {
+    /// The version of this format.
+    pub format: u32,
+    /// 32 hex digits, as in OpenTelemetry.
+    pub id: String,
+    /// When the request began.
+    pub time: Timestamp,
+    /// `ask`, `run` or `call`.
+    pub operation: &'static str,
+    /// Who made it.
+    pub caller: String,
+    /// The version of the snapshot that it saw.
+    pub snapshot: u64,
+    /// How it ended.
+    pub status: Status,
+    /// The kind of its error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ProblemKind>,
+    /// The concepts asked for.
+    pub need: Vec<String>,
+    /// The best routes, with their score components.
+    pub candidates: Vec<Candidate>,
+    /// The routes that supply a wanted concept and were passed over.
+    pub rejected: Vec<RouteId>,
+    /// What a decision backend said, and whether it was followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
+    /// The planned calls.
+    pub calls: Vec<TracedCall>,
+    /// Every attempt, with the policy's decision.
+    pub attempts: Vec<Attempt>,
+    /// The size of the data that the caller got.
+    pub bytes_returned: u64,
+    /// How long it took.
+    pub elapsed_us: u64,
+    /// The question, the arguments and the data, if values are traced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<Value>,
+}
+
+/// A planned call without its values.
+#[derive(Clone, Debug, Serialize)]
+pub struct TracedCall {
+    /// The route.
+    pub route: RouteId,
+    /// Who owns the data.
+    pub provider: String,
+    /// How it is reached.
+    pub access_mode: String,
+    /// Its health when it was planned.
+    pub health: Health,
+    /// Its contract.
+    pub fingerprint: Fingerprint,
+    /// The names of its arguments.
+    pub arguments: Vec<String>,
+    /// The names of its fields.
+    pub fields: Vec<String>,
+    /// Its fallbacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fallbacks: Vec<TracedCall>,
+}
+
+impl From<&PlannedCall> for TracedCall {
+    fn from(call: &PlannedCall) -> Self {
+        Self {
+            route: call.route.clone(),
+            provider: call.provider.clone(),
+            access_mode: call.access_mode.clone(),
+            health: call.health,
+            fingerprint: call.fingerprint,
+            arguments: call.arguments.keys().cloned().collect(),
+            fields: call.fields.iter().map(|field| field.name.clone()).collect(),
+            fallbacks: call.fallbacks.iter().map(Self::from).collect(),
+        }
+    }
+}
+
+impl Run {
+    /// Whether anything receives traces.
+    pub fn is_traced(&self) -> bool {
+        !self.engine.extensions().sinks.is_empty()
+    }
+
+    /// Hands the request's trace to each sink.
+    pub fn trace(&self, operation: &'static str, question: Option<&str>, plan: Option<&Plan>, answer: &Answer) {
+        if !self.is_traced() {
+            return;
+        }
+        let extensions = self.engine.extensions();
+        let calls = plan.map_or(&[][..], |plan| &plan.calls);
+        let explanation = plan.and_then(|plan| plan.explanation.clone()).unwrap_or_default();
+        let attempts = answer.results.iter().flat_map(|result| &result.attempts).chain(&answer.attempts);
+        let values = extensions.trace_values.then(|| {
+            let arguments: Vec<&Arguments> = calls.iter().map(|call| &call.arguments).collect();
+            let data: Vec<_> = answer.results.iter().map(|result| &result.data).collect();
+            let mut values = serde_json::json!({"question": question, "arguments": arguments, "data": data, "error": answer.error});
+            self.engine.secrets().redact_value(&mut values);
+            values
+        });
+        let elapsed = self.started.elapsed();
+        let trace = Trace {
+            format: TRACE_FORMAT,
+            id: format!("{:032x}", fastrand::u128(1..)),
+            time: Timestamp::now().checked_sub(elapsed).unwrap_or_default(),
+            operation,
+            caller: self.caller.name.clone(),
+            snapshot: self.planner.snapshot().version(),
+            status: answer.status,
+            error: answer.error.as_ref().map(|problem| problem.kind),
+            need: plan.iter().flat_map(|plan| &plan.need).map(|want| want.concept.clone()).collect(),
+            candidates: explanation.candidates,
+            rejected: explanation.rejected.into_iter().map(|rejected| rejected.route).collect(),
+            backend: explanation.backend,
+            calls: calls.iter().map(TracedCall::from).collect(),
+            // An upstream's message may quote what it was sent.
+            attempts: attempts.map(|attempt| Attempt { detail: None, ..attempt.clone() }).collect(),
+            bytes_returned: answer.results.iter().map(|result| result.data.to_string().len() as u64).sum(),
+            elapsed_us: crate::execute::micros(elapsed),
+            values,
+        };
+        extensions.sinks.iter().for_each(|sink| sink.record(&trace));
+    }
+}
