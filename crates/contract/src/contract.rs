@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Concept, Definitions, Direction, Field, FieldPath, Fingerprint, JsonType, Qualifier, QualifierValue, RouteId, Schema, Shape, Unit};
+use crate::{Concept, Direction, Field, FieldPath, Fingerprint, JsonType, Qualifier, QualifierValue, RouteId, Schema, Shape, Unit};
 
 /// What a call can do to the upstream, safest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -142,6 +142,36 @@ pub enum Projection {
     },
 }
 
+/// How an HTTP route gives its further records.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "by", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Paging {
+    /// By the `Link` header, or by a URL in the reply.
+    Link {
+        /// Where the URL is in the reply.
+        next: Option<FieldPath>,
+    },
+    /// By a token from the reply.
+    Cursor {
+        /// The parameter that takes it.
+        parameter: String,
+        /// Where it is in the reply.
+        next: FieldPath,
+    },
+    /// By the number of records to skip.
+    Offset {
+        /// The parameter that takes it.
+        parameter: String,
+        /// Where the number of all records is in the reply.
+        total: Option<FieldPath>,
+    },
+    /// Only the first page is read.
+    None {
+        /// Where the number of all records is in the reply, which tells whether there are more.
+        total: FieldPath,
+    },
+}
+
 /// Whether a route takes conditions on its records' fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -207,6 +237,10 @@ pub struct Route {
     pub ranges: BTreeMap<String, Range>,
     /// How it is told which fields to send.
     pub projection: Projection,
+    /// How further pages of records are asked for.
+    pub paging: Option<Paging>,
+    /// Arguments that configuration gives unless a call does.
+    pub defaults: Map<String, Value>,
     /// Whether it takes conditions.
     pub filtering: Filtering,
     /// How much of a reply must fit its schema.
@@ -242,6 +276,8 @@ impl Route {
             inputs: Vec::new(),
             ranges: BTreeMap::new(),
             projection: Projection::None,
+            paging: None,
+            defaults: Map::new(),
             filtering: Filtering::None,
             validation: Validation::All,
             requires: Vec::new(),
@@ -294,8 +330,14 @@ impl Route {
             root["required"] = required.into();
         }
         // A route's schemas all share their source's definitions.
-        let mut schemas = self.constraints.iter().chain(self.parameters.iter().map(|p| &p.schema));
-        Schema::new(root, schemas.next().map_or_else(Definitions::default, |schema| schema.definitions().clone()))
+        let mut schemas = self.constraints.iter().chain(self.parameters.iter().map(|p| &p.schema)).map(Schema::definitions);
+        Schema::new(root, schemas.find(|definitions| !definitions.is_empty()).cloned().unwrap_or_default())
+    }
+
+    /// The schemas of its parameters, constraints and outputs.
+    pub fn schemas(&self) -> impl Iterator<Item = &Schema> {
+        let parameters = self.parameters.iter().map(|parameter| &parameter.schema);
+        parameters.chain(&self.constraints).chain(self.outputs.iter().map(|output| &output.schema))
     }
 
     /// The route as a caller sees it to whom the value at `path`, from the reply's root, is hidden.
@@ -360,6 +402,8 @@ impl Route {
             ("inputs", json!(inputs)),
             ("ranges", json!(self.ranges)),
             ("projection", json!(self.projection)),
+            ("paging", json!(self.paging)),
+            ("defaults", json!(self.defaults)),
             ("filtering", json!(self.filtering)),
             ("validate", json!(self.validation)),
             ("requires", json!(self.requires)),

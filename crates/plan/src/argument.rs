@@ -1,10 +1,10 @@
 //! Giving a value the type and the spelling that a parameter needs.
 
-use schemarouter_contract::{Input, JsonType, Quantity, Shape, exact, text};
+use schemarouter_contract::{Comparison, Condition, Contract, Input, JsonType, Quantity, Shape, exact, text};
 use serde_json::{Number, Value};
 
 /// `value` in a type that `shape` allows, if it can be read as one.
-pub(crate) fn typed(value: &Value, shape: Shape<'_>) -> Option<Value> {
+pub fn typed(value: &Value, shape: Shape<'_>) -> Option<Value> {
     let types = shape.types();
     let allows = |json_type| types.is_empty() || types.contains(&json_type);
     let Some(own) = JsonType::of(value) else { return Some(Value::Null) };
@@ -46,6 +46,25 @@ pub(crate) fn number(value: &Value) -> Option<Number> {
 /// `quantity` as a number in the unit of `input`.
 pub(crate) fn measured(quantity: &Quantity, input: &Input) -> Option<Value> {
     quantity.value_in(input.unit.as_ref()?).map(Value::Number)
+}
+
+/// The arguments by which a route's declared range for `concept` takes `test`. They may let more
+/// through, since their bounds are inclusive and perhaps whole, so the records still need the test.
+pub(crate) fn for_range(contract: &Contract, concept: &str, test: &Condition) -> Option<Vec<(String, Value)>> {
+    let range = contract.ranges.get(concept)?;
+    let [low, high] = [(&range.min, f64::floor as fn(f64) -> f64), (&range.max, f64::ceil)];
+    let sides = match test.op {
+        Comparison::Greater | Comparison::AtLeast => vec![low],
+        Comparison::Less | Comparison::AtMost => vec![high],
+        Comparison::Equal => vec![low, high],
+        _ => return None,
+    };
+    let argument = |(name, widen): (&Option<String>, fn(f64) -> f64)| {
+        let parameter = contract.parameter(name.as_deref()?)?;
+        let widened = || Some(Value::from(widen(test.value.as_f64()?) as i64));
+        Some((parameter.name.clone(), typed(&test.value, parameter.schema.shape()).or_else(widened)?))
+    };
+    sides.into_iter().map(argument).collect()
 }
 
 /// The value goes in as one quoted phrase, so that it cannot add to the template's own syntax.

@@ -5,6 +5,7 @@
 
 mod argument;
 mod choice;
+mod direct;
 mod mapped;
 mod need;
 mod plan;
@@ -14,7 +15,9 @@ mod raw;
 mod request;
 mod saved;
 
+pub use argument::typed;
 pub use choice::{Choice, Menu, MenuItem};
+pub use direct::Call;
 pub use need::{Bound, Want};
 pub use plan::{Candidate, Explanation, Missing, Origin, PLAN_FORMAT, Plan, PlannedCall, PlannedField, Rejected, Role};
 pub use planner::{MAX_QUESTION_CHARS, Planner, check_length};

@@ -128,8 +128,11 @@ pub struct PlannedCall {
 }
 
 impl PlannedCall {
-    /// A call of `contract` for its whole reply.
-    pub fn new(contract: &Contract, arguments: Arguments) -> Self {
+    /// A call of `contract` for its whole reply, with its configured defaults filled in.
+    pub fn new(contract: &Contract, mut arguments: Arguments) -> Self {
+        for (name, value) in &contract.defaults {
+            arguments.entry(name).or_insert_with(|| value.clone());
+        }
         Self {
             route: contract.id.clone(),
             endpoint: contract.id.endpoint().to_owned(),

@@ -1,7 +1,7 @@
 //! Reading a plan back. Nothing in it is trusted that can be derived again.
 
-use schemarouter_catalog::Slot;
-use schemarouter_contract::{Arguments, Condition, FieldPath, Fingerprint, Problem, ProblemKind, RouteId, Status};
+use schemarouter_catalog::{Slot, Snapshot};
+use schemarouter_contract::{Arguments, Condition, Contract, FieldPath, Fingerprint, Problem, ProblemKind, RouteId, Status};
 use serde::Deserialize;
 
 use crate::mapped::Chain;
@@ -43,7 +43,23 @@ struct SavedField {
 
 impl Planner {
     /// The plan that `saved` describes, rebuilt from today's contracts. Its calls still have to pass the gate.
-    pub fn restore(&self, saved: &SavedPlan) -> Result<Plan, Problem> {
+    /// A route that `is_stand_in` for a source that is down has no contract to compare, and cannot be called either.
+    pub fn restore(&self, saved: &SavedPlan, is_stand_in: &dyn Fn(&Contract) -> bool) -> Result<Plan, Problem> {
+        Restorer { planner: self, is_stand_in }.restore(saved)
+    }
+}
+
+struct Restorer<'a> {
+    planner: &'a Planner,
+    is_stand_in: &'a dyn Fn(&Contract) -> bool,
+}
+
+impl Restorer<'_> {
+    fn snapshot(&self) -> &Snapshot {
+        self.planner.snapshot()
+    }
+
+    fn restore(&self, saved: &SavedPlan) -> Result<Plan, Problem> {
         if saved.format != PLAN_FORMAT {
             let format = saved.format;
             return Err(ProblemKind::Usage.because(format!("the plan has format {format} and this version reads {PLAN_FORMAT}; upgrade, or plan again")));
@@ -64,7 +80,8 @@ impl Planner {
     fn current(&self, call: &SavedCall) -> Result<Slot, Problem> {
         let stale = |how: &str| ProblemKind::Drift.because(format!("`{}` {how} since the plan was made; plan again", call.route));
         let slot = self.snapshot().find(&call.route.to_string()).map_err(|_| stale("is no longer a route"))?;
-        if self.snapshot().contract(slot).fingerprint() == call.fingerprint { Ok(slot) } else { Err(stale("has changed")) }
+        let contract = self.snapshot().contract(slot);
+        if contract.fingerprint() == call.fingerprint || (self.is_stand_in)(contract) { Ok(slot) } else { Err(stale("has changed")) }
     }
 
     fn restore_raw(&self, saved: &SavedCall) -> Result<PlannedCall, Problem> {
@@ -85,7 +102,7 @@ impl Planner {
 
     fn restore_mapped(&self, saved: &SavedCall, need: &[Want]) -> Result<PlannedCall, Problem> {
         let wants: Vec<_> = saved.answers.iter().map(|at| need.get(*at)).collect::<Option<_>>().ok_or_else(|| edited(saved))?;
-        let suppliers = self.glossary().suppliers_of_any(wants.iter().map(|want| want.concept.as_str()));
+        let suppliers = self.planner.glossary().suppliers_of_any(wants.iter().map(|want| want.concept.as_str()));
         let first = self.current(saved)?;
         let one_subject = wants.iter().enumerate().all(|(at, want)| wants[..at].iter().all(|other| other.shares_records_with(want)));
         if !suppliers.contains(&first) || !one_subject {
@@ -94,7 +111,8 @@ impl Planner {
         let chain = Chain::build(self.snapshot(), &suppliers, first, need, &saved.answers);
         let derive = |saved: &SavedCall| {
             let slot = self.current(saved)?;
-            let same = |call: &PlannedCall| call.arguments == saved.arguments && call.conditions == saved.conditions;
+            let is_down = (self.is_stand_in)(self.snapshot().contract(slot));
+            let same = |call: &PlannedCall| is_down || (call.arguments == saved.arguments && call.conditions == saved.conditions);
             chain.calls.iter().find(|(at, call)| *at == slot && same(call)).map(|(_, call)| call.clone()).ok_or_else(|| edited(saved))
         };
         Ok(PlannedCall { fallbacks: saved.fallbacks.iter().map(derive).collect::<Result<_, _>>()?, ..derive(saved)? })

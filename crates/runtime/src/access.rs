@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use schemarouter_contract::Problem;
+use schemarouter_contract::{Contract, Problem};
 use tokio::sync::Semaphore;
 
 use crate::Binding;
@@ -17,6 +17,17 @@ pub enum Link {
     Unbound(String),
     /// It could not be loaded. Its routes are only what configuration says of them.
     Down(Problem),
+}
+
+impl Link {
+    /// Why a route is unbound, if it is.
+    pub fn lacks(&self, contract: &Contract) -> Option<String> {
+        match self {
+            Self::Bound(binding) => binding.lacks(contract),
+            Self::Unbound(why) => Some(why.clone()),
+            Self::Down(_) => None,
+        }
+    }
 }
 
 /// At most so many calls in any stretch of so much time.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use schemarouter_contract::{exact, text};
+use schemarouter_contract::{Contract, exact, text};
 use serde_json::Value;
 
 use crate::Authorized;
@@ -43,6 +43,11 @@ pub const MAX_REPLY_BYTES: u64 = 64 << 20;
 pub trait Binding: Send + Sync {
     /// Makes the call. The future is dropped on a time-out or cancellation, which must stop the upstream's work.
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError>;
+
+    /// What must be set before this one route can be called, if anything.
+    fn lacks(&self, _contract: &Contract) -> Option<String> {
+        None
+    }
 }
 
 /// What an upstream answered, before it is validated.
@@ -133,6 +138,11 @@ impl CallError {
             Self::Status { status, .. } => matches!(status, 429 | 500 | 502..=504 | 507 | 520..=530),
             Self::Unsendable(_) | Self::Reported(_) | Self::Invalid(_) | Self::TooLarge(_) => false,
         }
+    }
+
+    /// For a further page: the limit that was passed is the whole call's, not what was left of it.
+    pub fn counting_all_of(self, call: &Authorized<'_>) -> Self {
+        if matches!(self, Self::TooLarge(_)) { Self::TooLarge(call.max_bytes()) } else { self }
     }
 
     /// Whether a write may or may not have taken effect.

@@ -9,7 +9,7 @@ use schemarouter_contract::{Contract, Health, Problem};
 use schemarouter_plan::Planner;
 
 use crate::gate::Usage;
-use crate::{Approver, Budget, Caller, Event, Hook, Link, Published, Secrets, State, TraceSink};
+use crate::{Approver, Budget, Caller, Event, Hook, Link, Policy, Published, Secrets, State, TraceSink};
 
 /// What a host plugs in. None of it can widen policy.
 #[derive(Clone, Default)]
@@ -64,12 +64,13 @@ impl Engine {
     }
 
     /// Starts one request. Its budget is the tighter of `budget` and the policy's.
-    pub fn begin(self: &Arc<Self>, caller: &Caller, budget: Budget) -> Result<Run, Problem> {
+    pub fn begin(self: &Arc<Self>, budget: Budget, identify: impl FnOnce(&Policy) -> Result<Caller, Problem>) -> Result<Run, Problem> {
         let published = self.current();
+        let caller = identify(published.policy())?;
         Ok(Run {
             engine: Arc::clone(self),
-            planner: published.view(caller)?,
-            caller: caller.clone(),
+            planner: published.view(&caller)?,
+            caller,
             budget: budget.tightened(published.policy().run_budget),
             spent: Mutex::default(),
             started: Instant::now(),
@@ -102,6 +103,11 @@ impl Run {
         &self.planner
     }
 
+    /// Who is calling.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     /// The generation that the request sees.
     pub fn published(&self) -> &Arc<Published> {
         &self.published
@@ -113,9 +119,15 @@ impl Run {
             Some(Link::Down(_)) => Health::Unavailable,
             _ if self.published.drift(&contract.id).is_some() => Health::Stale,
             None | Some(Link::Unbound(_)) => Health::Unbound,
+            Some(link) if link.lacks(contract).is_some() => Health::Unbound,
             Some(Link::Bound(_)) if self.engine.state.cooling(&contract.id).is_some() => Health::Unavailable,
             Some(Link::Bound(_)) => Health::Healthy,
         }
+    }
+
+    /// Whether a route is only what configuration says of it, because its source could not be loaded.
+    pub fn is_stand_in(&self, contract: &Contract) -> bool {
+        self.published.access(contract.id.source()).is_some_and(|access| matches!(access.link, Link::Down(_)))
     }
 
     pub(crate) fn emit(&self, event: impl FnOnce() -> Event) {

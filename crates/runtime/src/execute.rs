@@ -10,7 +10,7 @@ use schemarouter_plan::{Plan, PlannedCall, Role};
 
 use crate::gate::{Cleared, Usage};
 use crate::reply::{self, Shaped};
-use crate::state::{Admission, Cooling};
+use crate::state::{Admission, Cooling, Insistence};
 use crate::{Answer, Attempt, CallError, CallResult, Event, Link, MAX_REPLY_BYTES, Outcome, Reply, Run};
 
 const EXCERPT_CHARS: usize = 600;
@@ -35,14 +35,14 @@ pub(crate) fn micros(duration: Duration) -> u64 {
 }
 
 impl Run {
-    /// Runs a plan through the gate. `direct` says that the caller named the route, and nobody planned it.
-    pub async fn execute(&self, plan: &Plan, direct: bool) -> Answer {
+    /// Runs a plan through the gate.
+    pub async fn execute(&self, plan: &Plan, insistence: Insistence) -> Answer {
         self.emit(|| Event::Planned { status: plan.status, routes: plan.calls.iter().map(|call| call.route.clone()).collect() });
         let mut answer = Answer::before(plan);
         if !plan.is_runnable() {
             return answer;
         }
-        for (call, (attempts, outcome)) in plan.calls.iter().zip(join_all(plan.calls.iter().map(|call| self.chain(call, direct))).await) {
+        for (call, (attempts, outcome)) in plan.calls.iter().zip(join_all(plan.calls.iter().map(|call| self.chain(call, insistence))).await) {
             match outcome {
                 Ok((result, absent)) => {
                     answer.results.push(result);
@@ -67,14 +67,14 @@ impl Run {
     }
 
     /// A call's result with the answers that its reply lacks, or its problem with the attempts made.
-    async fn chain(&self, first: &PlannedCall, direct: bool) -> (Vec<Attempt>, Result<(CallResult, Vec<String>), Problem>) {
+    async fn chain(&self, first: &PlannedCall, insistence: Insistence) -> (Vec<Attempt>, Result<(CallResult, Vec<String>), Problem>) {
         let mut attempts = Vec::new();
         let mut problems: Vec<Problem> = Vec::new();
         for (at, call) in std::iter::once(first).chain(&first.fallbacks).enumerate() {
             if let Some(last) = attempts.last().map(|attempt: &Attempt| attempt.route.clone()) {
                 self.emit(|| Event::FallingBack { from: last, to: call.route.clone() });
             }
-            match self.route(call, at > 0, direct, &mut attempts).await {
+            match self.route(call, at > 0, insistence, &mut attempts).await {
                 Ok(Shaped { data, absent, truncated, warnings }) => {
                     let result = CallResult {
                         route: call.route.clone(),
@@ -104,7 +104,7 @@ impl Run {
     }
 
     /// One route: the gate, then attempts until one is answered or no retry is left.
-    async fn route(&self, call: &PlannedCall, is_fallback: bool, direct: bool, attempts: &mut Vec<Attempt>) -> Result<Shaped, Problem> {
+    async fn route(&self, call: &PlannedCall, is_fallback: bool, insistence: Insistence, attempts: &mut Vec<Attempt>) -> Result<Shaped, Problem> {
         let mut began = Instant::now();
         let mut cleared = self.clear(call).map_err(|problem| self.note(attempts, call, None, began, problem.into()))?;
         let (contract, limits, state) = (cleared.contract, &cleared.access.limits, self.engine.state());
@@ -112,7 +112,7 @@ impl Run {
             let problem = ProblemKind::Policy.because(format!("`{}` is not a read, so it cannot be a fallback", call.route));
             return Err(self.note(attempts, call, None, began, problem.into()));
         }
-        let trials = match state.admit(&call.route, limits.timeout, direct).await {
+        let trials = match state.admit(&call.route, limits.timeout, insistence).await {
             Admission::Open(trials) => trials,
             Admission::Closed(left) => {
                 let problem = ProblemKind::Unavailable.because(format!("`{}` was unavailable and is skipped for another {:.1} s", call.route, left.as_secs_f64()));

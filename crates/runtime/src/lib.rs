@@ -29,7 +29,7 @@ pub use gate::{
 };
 pub use published::Published;
 pub use secrets::Secrets;
-pub use state::{State, Store, StoreError};
+pub use state::{Insistence, State, Store, StoreError};
 pub use trace::{TRACE_FORMAT, Trace, TraceSink, TracedCall};
 
 /// A lock whose holder panicked still guards whole values here, so poisoning is ignored.

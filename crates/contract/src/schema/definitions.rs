@@ -33,6 +33,16 @@ impl Definitions {
         self.0.get(name).map(|definition| &definition.schema)
     }
 
+    /// Whether both are the very same set, or either is empty.
+    pub fn can_share_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.is_empty() || other.is_empty()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The definition that a `$ref` names.
     pub fn resolve(&self, reference: &str) -> Option<&Value> {
         self.get(reference.strip_prefix(PREFIX)?)

@@ -163,6 +163,19 @@ impl<'a> Shape<'a> {
         types
     }
 
+    /// Whether null is one of its declared types.
+    pub fn is_nullable(self) -> bool {
+        let names_null = |declared: &Value| declared == "null" || declared.as_array().is_some_and(|names| names.iter().any(|name| name == "null"));
+        self.find(&mut |keywords| lookup(keywords, "type").filter(|declared| names_null(declared))).is_some()
+    }
+
+    /// The names of the properties that some part of the schema requires.
+    pub fn required(self) -> Vec<&'a str> {
+        let mut names = Vec::new();
+        self.each("required", |listed| names.extend(listed.as_array().into_iter().flatten().filter_map(Value::as_str)));
+        names
+    }
+
     /// The value's type, if it has just one.
     pub fn json_type(self) -> Option<JsonType> {
         match self.types().as_slice() {

@@ -120,7 +120,7 @@ impl<'a> Fit<'a> {
         let no_place = || format!("has no parameter for `{concept}`");
         let input = self.contract.input(concept).ok_or_else(no_place)?;
         let shape = self.contract.parameter(&input.parameter).ok_or_else(no_place)?.schema.shape();
-        if self.call.arguments.contains_key(&input.parameter) {
+        if self.call.arguments.get(&input.parameter) != self.contract.defaults.get(&input.parameter) {
             return Err(format!("has only `{}` for `{concept}` and another value", input.parameter));
         }
         let convert = |value: &Value| {
@@ -171,23 +171,11 @@ impl<'a> Fit<'a> {
             (Some(_), None) => return Err(format!("declares no unit for `{}`, so it cannot take the condition {bound}", bound.on)),
             (None, _) => bound.value.clone(),
         };
+        let test = Condition { field: path.clone(), op: bound.op, value: value.into() };
         if !self.contract.filters_on(path) {
-            let range = self.contract.ranges.get(&bound.on).ok_or_else(cannot)?;
-            let sides = match bound.op {
-                Comparison::Greater | Comparison::AtLeast => vec![&range.min],
-                Comparison::Less | Comparison::AtMost => vec![&range.max],
-                Comparison::Equal => vec![&range.min, &range.max],
-                _ => return Err(cannot()),
-            };
-            for side in sides {
-                let parameter = side.as_deref().and_then(|name| self.contract.parameter(name)).ok_or_else(cannot)?;
-                // An integer parameter gets the next wider bound; the records are tested exactly afterwards.
-                let widened = || Some(Value::from(value.as_f64().map(|v| if *side == range.min { v.floor() } else { v.ceil() })? as i64));
-                let typed = argument::typed(&value.clone().into(), parameter.schema.shape()).or_else(widened).ok_or_else(cannot)?;
-                self.call.arguments.insert(parameter.name.clone(), typed);
-            }
+            self.call.arguments.extend(argument::for_range(self.contract, &bound.on, &test).ok_or_else(cannot)?);
         }
-        self.test(Condition { field: path.clone(), op: bound.op, value: value.into() });
+        self.test(test);
         Ok(())
     }
 

@@ -65,6 +65,9 @@ impl Glossary {
         }
         for (slot, contract) in snapshot.routes().filter(|(_, contract)| contract.effect == Effect::Read) {
             glossary.inputs.extend(contract.inputs.iter().map(|input| input.concept.name.clone()));
+            for name in contract.inputs.iter().map(|input| &input.concept.name).chain(contract.fields.iter().map(|field| &field.concept)) {
+                glossary.add(name, Meaning::Concept { name: name.clone(), field: None });
+            }
             for name in [&contract.source.name, &contract.source.provider].into_iter().filter(|_| !contract.fields.is_empty()) {
                 glossary.add(name, Meaning::Source(name.clone()));
             }

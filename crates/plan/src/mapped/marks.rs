@@ -2,6 +2,7 @@
 //!
 //! Quantities, units and aliases are lifted out first, so that the `K` of "300 K" is no formula.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use schemarouter_catalog::{Slot, Snapshot, is_common_word, words};
@@ -255,8 +256,9 @@ impl<'a> Marker<'a> {
         let is_marked = |name: &str| {
             self.marks.iter().any(|mark| matches!(&mark.part, Part::Concept { name: marked, .. } | Part::Given { concept: marked, .. } if marked == name))
         };
-        let concepts = self.snapshot.vocabulary().concepts.values().map(|concept| &**concept);
-        concepts.filter(move |concept| self.is_taken_by_a_supplier(&concept.name) && !is_marked(&concept.name))
+        let inputs = self.suppliers.iter().flat_map(|slot| &self.snapshot.contract(*slot).inputs);
+        let concepts: BTreeMap<_, _> = inputs.map(|input| (&input.concept.name, &*input.concept)).collect();
+        concepts.into_values().filter(move |concept| !is_marked(&concept.name))
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Reading {
 pub(super) fn read(snapshot: &Snapshot, glossary: &Glossary, question: &Question<'_>, request: &Request) -> Option<Reading> {
     let marker = Marker::mark(snapshot, glossary, question);
     let suppliers: Vec<&Contract> = marker.suppliers.iter().map(|slot| &**snapshot.contract(*slot)).collect();
-    let mut reader = Reader { snapshot, glossary, question, suppliers, reading: Reading::default(), asked: Vec::new() };
+    let mut reader = Reader { glossary, question, suppliers, reading: Reading::default(), asked: Vec::new() };
     let mut clauses: Vec<Clause> = split(question, &marker.marks).into_iter().map(|marks| reader.clause(marks)).collect();
     reader.leftovers(&marker);
     share_subjects(&mut clauses);
@@ -117,7 +117,6 @@ fn share_subjects(clauses: &mut [Clause]) {
 }
 
 struct Reader<'a> {
-    snapshot: &'a Snapshot,
     glossary: &'a Glossary,
     question: &'a Question<'a>,
     suppliers: Vec<&'a Contract>,
@@ -270,7 +269,7 @@ impl Reader<'_> {
     fn add_arguments(&self, want: &mut Want, request: &Request) {
         want.evidence = request.evidence.clone();
         for (name, value) in &request.arguments {
-            let is_concept = self.snapshot.vocabulary().concepts.contains_key(name) && self.suppliers.iter().any(|contract| contract.input(name).is_some());
+            let is_concept = self.suppliers.iter().any(|contract| contract.input(name).is_some());
             let mut through = self.suppliers.iter().filter_map(|contract| contract.input_through(name));
             let mapped = through.find(|input| input.template.is_none() && input.unit.is_none()).map(|input| &input.concept.name);
             match if is_concept { Some(name) } else { mapped } {

@@ -30,7 +30,7 @@ pub(super) fn text_of<'a>(text: &'a str, tokens: &[Token<'_>]) -> &'a str {
     tokens.first().zip(tokens.last()).map_or("", |(first, last)| &text[first.span.start..last.span.end])
 }
 
-pub(super) fn split(text: &str) -> Vec<Token<'_>> {
+pub(crate) fn split(text: &str) -> Vec<Token<'_>> {
     let mut spans = Vec::new();
     let mut at = 0;
     while let Some(skipped) = text[at..].find(|c: char| !c.is_whitespace()) {

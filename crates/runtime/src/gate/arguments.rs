@@ -62,7 +62,9 @@ fn condition_fault(contract: &Contract, condition: &Condition) -> Option<String>
     let Some(parameter) = field.as_property().and_then(|name| contract.parameter(name)) else {
         return Some(format!("there is no field `{field}` to filter on; {}", text::did_you_mean(&field.to_string(), contract.parameters.iter().map(|p| &p.name))));
     };
-    let types = parameter.schema.shape().element().types();
+    let mut types = parameter.schema.shape().element().types();
+    // A field with a unit holds numbers, even in a column of text.
+    types.extend(contract.fields.iter().find(|mapped| mapped.path == *field && mapped.unit.is_some()).map(|_| JsonType::Number));
     let fits = |value: &Value| {
         JsonType::of(value).is_some_and(|own| !matches!(own, JsonType::Array | JsonType::Object) && (types.is_empty() || types.iter().any(|json_type| json_type.is_compatible_with(own))))
     };

@@ -97,8 +97,8 @@ fn clear<'a>(published: &'a Published, seen: &'a Snapshot, caller: &Caller, call
         return Err(problem.clone());
     }
     arguments::check(contract, call, &published.validators)?;
-    if let Link::Unbound(why) = &access.link {
-        return Err(unbound(why));
+    if let Some(why) = access.link.lacks(contract) {
+        return Err(unbound(&why));
     }
     let (decision, verdict) = published.policy().decide(&Proposal { caller, contract, call })?;
     Ok(Cleared { contract, access, call, verdict, expires: None, needs_approval: decision == Decision::Approve })

@@ -62,6 +62,12 @@ impl Policy {
         deciding.map_or(self.default_for(route.effect).1, |rule| rule.decision) != Decision::Deny
     }
 
+    /// Whether some of a source's routes may be hidden from `caller`, who should then not hear of it while it is down.
+    pub fn hides_source(&self, source: &str, caller: &Caller) -> bool {
+        let globs = self.visibility.iter().filter(|rule| rule.fields.is_empty() && !rule.admits(caller)).flat_map(|rule| &rule.routes);
+        globs.into_iter().any(|glob| wildmatch::WildMatch::new(glob.split('.').next().unwrap_or(glob)).matches(source))
+    }
+
     /// Whether any call can need an approval.
     pub fn asks_for_approval(&self) -> bool {
         let defaults = [self.writes, self.destructive, self.unclassified];

@@ -12,6 +12,17 @@ const LONGEST: Duration = Duration::from_secs(3600);
 /// How long after its end a cooldown still makes the next call a trial.
 const REMEMBERED: Duration = Duration::from_secs(600);
 
+/// Which cooldowns hold a call back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Insistence {
+    /// All: the planner chose the route.
+    Planned,
+    /// The caller named the route, so a failed connection, which costs the upstream nothing, is tried again.
+    Named,
+    /// None: the call is there to find out whether the route is back.
+    Probe,
+}
+
 /// What is cooling down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cooling {
@@ -50,8 +61,7 @@ pub(crate) enum Admission {
 
 impl State {
     /// Once a cooldown is over, one caller gets `trial` to try the route while the others still skip it.
-    /// One that `insists` on this very route is not held back by a failed connection, which costs the upstream nothing.
-    pub(crate) async fn admit(&self, route: &RouteId, trial: Duration, insists: bool) -> Admission {
+    pub(crate) async fn admit(&self, route: &RouteId, trial: Duration, insistence: Insistence) -> Admission {
         let mut trials = Vec::new();
         if self.shared.is_none() && self.local.is_empty() {
             return Admission::Open(trials);
@@ -59,7 +69,8 @@ impl State {
         for cooling in Cooling::ALL {
             let claim = |cooldown: &mut Option<Cooldown>| match cooldown {
                 None => Ok(None),
-                Some(_) if insists && cooling == Cooling::Connection => Ok(Some(cooling)),
+                Some(_) if insistence == Insistence::Probe => Ok(Some(cooling)),
+                Some(_) if insistence == Insistence::Named && cooling == Cooling::Connection => Ok(Some(cooling)),
                 Some(Cooldown { until }) if *until > now() => Err(Duration::from_millis(until.saturating_sub(now()))),
                 Some(Cooldown { until }) => {
                     *until = now().saturating_add(millis(trial));

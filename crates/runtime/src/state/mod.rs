@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use cooldown::{Admission, Cooling};
+pub use cooldown::Insistence;
 use memory::Memory;
 
 /// A shared store cannot be reached, or holds something unreadable.

@@ -1,0 +1,163 @@
+//! Each command, as a few calls on the router.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::CommandFactory;
+use schemarouter::{Answer, Builder, Call, Config, Labelled, Problem, ProblemKind, Progress, Router, Search, Status, read_text};
+use serde_json::json;
+
+use crate::arguments::{Cli, Command, Question, SearchOptions, parse_json};
+use crate::batch::{self, Line};
+use crate::output::{Output, exit_code, print};
+use crate::terminal::{self, Bar, Prompt};
+use crate::{render, source};
+
+pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
+    match &cli.command {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "schemarouter", &mut script);
+            print(&String::from_utf8_lossy(&script));
+            Ok(0)
+        }
+        Command::Lock => {
+            let accepted = builder(&cli)?.lock().await?;
+            output.show(&accepted, |accepted| render::drift(accepted) + &format!("Pinned {} routes in {}.", accepted.routes, schemarouter::LOCK_FILE));
+            Ok(exit_code(accepted.status, None))
+        }
+        command => {
+            let builder = if terminal::is_interactive() { builder(&cli)?.approver(Arc::new(Prompt::default())) } else { builder(&cli)? };
+            let router = builder.build().await?;
+            let router = cli.caller.as_ref().map_or_else(|| router.clone(), |name| router.for_caller(name));
+            let outcome = on_router(&router, command, output).await;
+            router.close().await;
+            // The program is about to end, and freeing a large catalogue would only delay that.
+            std::mem::forget(router);
+            outcome
+        }
+    }
+}
+
+pub fn config_path(cli: &Cli) -> PathBuf {
+    Config::locate(cli.config.as_deref().unwrap_or(Path::new(schemarouter::CONFIG_FILE)))
+}
+
+pub fn builder(cli: &Cli) -> Result<Builder, Problem> {
+    let connection = &cli.connection;
+    let config = match &cli.source {
+        Some(location) => {
+            let table = source::table(location, connection)?;
+            Config::parse(&format!("[sources.{}]\n{table}", if table["kind"].as_str() == Some("sql") { "db" } else { "api" }), "")?
+        }
+        None if connection.kind.is_some() || connection.base_url.is_some() || !connection.header.is_empty() => {
+            return Err(ProblemKind::Usage.because("`--kind`, `--base-url` and `--header` go with `--source`; in a configuration file, set them on the source"));
+        }
+        None => Config::open(config_path(cli))?,
+    };
+    let bar = Arc::new(Bar::default());
+    bar.advance("loading sources", 0, config.sources().count() as u64);
+    let builder = Router::builder(config).progress(bar);
+    Ok(cli.trace.clone().into_iter().fold(builder, Builder::trace_file))
+}
+
+async fn on_router(router: &Router, command: &Command, output: Output) -> Result<u8, Problem> {
+    let answered = |answer: Answer| {
+        output.show(&answer, render::answer);
+        exit_code(answer.status, answer.error.as_ref())
+    };
+    match command {
+        Command::Ask(question) if question.batch.batch.is_some() => {
+            batch::run(router, &question.batch, |router, line| {
+                let request = request_of(question, line);
+                async move { Ok(json!(router.ask(request).await)) }
+            })
+            .await
+        }
+        Command::Plan(question) if question.batch.batch.is_some() => {
+            batch::run(router, &question.batch, |router, line| {
+                let request = request_of(question, line);
+                async move { router.plan(request).await.map(|plan| json!(plan)) }
+            })
+            .await
+        }
+        Command::Ask(question) => Ok(answered(router.ask(question.request(question.question.join(" "))).await)),
+        Command::Plan(question) => {
+            let plan = router.plan(question.request(question.question.join(" "))).await?;
+            output.show(&plan, render::plan);
+            Ok(exit_code(plan.status, None))
+        }
+        Command::Run { plan_file } => {
+            let not_a_plan = |cause| ProblemKind::Usage.because(format!("{} is not a plan: {cause}; save one with `plan --json`", plan_file.display()));
+            Ok(answered(router.run(parse_json(&read_text(plan_file)?).map_err(not_a_plan)?).await))
+        }
+        Command::Search(options) => search(router, options, output).await,
+        Command::Show { route } => {
+            let mut contract = router.show(route).await?;
+            contract.shift_insert(0, "status".to_owned(), json!(Status::Ok));
+            output.show(&contract, render::contract);
+            Ok(0)
+        }
+        Command::Call { route, args, fields, conditions } => {
+            let not_an_object = |cause| ProblemKind::Usage.because(format!("`--args` must be one JSON object, such as '{{\"id\": 7}}': {cause}"));
+            let arguments = args.as_deref().map(parse_json).transpose().map_err(not_an_object)?.unwrap_or_default();
+            let fields = fields.iter().map(|field| field.trim().to_owned()).collect();
+            Ok(answered(router.call(Call { route: route.clone(), arguments, fields, conditions: Some(conditions.join(" and ")) }).await))
+        }
+        Command::Inspect { probe, check } => {
+            let probed = if *probe { router.probe().await } else { Vec::new() };
+            let mut inspection = router.inspect(*check).await?;
+            inspection.warnings.extend(probed.into_iter().filter_map(|(route, answer)| Some(format!("the probe `{route}` failed: {}", answer.error?))));
+            output.show(&inspection, render::inspection);
+            Ok(exit_code(inspection.status, inspection.sources.iter().find_map(|source| source.error.as_ref())))
+        }
+        Command::Suggest => {
+            output.show(&router.suggest().await?, render::suggestions);
+            Ok(0)
+        }
+        Command::Diff => {
+            let drift = router.diff()?;
+            output.show(&drift, |drift| if drift.status == Status::Ok { "No drift.".to_owned() } else { render::drift(drift) });
+            Ok(exit_code(drift.status, None))
+        }
+        Command::Snapshot { file } => {
+            let routes = router.save_snapshot(file).await?;
+            output.show(&json!({"status": Status::Ok, "routes": routes}), |_| format!("Saved {routes} routes in {}.", file.display()));
+            Ok(0)
+        }
+        Command::Eval { questions_file } => {
+            output.show(&router.evaluate(&labelled(questions_file)?).await?, render::evaluation);
+            Ok(0)
+        }
+        Command::Lock | Command::Completions { .. } => Ok(0),
+    }
+}
+
+fn request_of(question: &Question, line: Line) -> schemarouter::Request {
+    let mut request = question.request(line.query);
+    request.arguments.extend(line.arguments);
+    request
+}
+
+async fn search(router: &Router, options: &SearchOptions, output: Output) -> Result<u8, Problem> {
+    let not_a_state = |cause| ProblemKind::Usage.because(format!("`--state` must be a JSON object of values by concept: {cause}"));
+    let state = options.state.as_deref().map(parse_json).transpose().map_err(not_a_state)?;
+    let search = Search { query: options.query.join(" "), k: options.k, executable: options.executable, backfill: options.backfill, full: options.full, state };
+    if options.batch.batch.is_some() {
+        let each = |router: Router, line: Line| {
+            let search = Search { query: line.query, ..search.clone() };
+            async move { router.search(search).await.map(|found| json!(found)) }
+        };
+        return batch::run(router, &options.batch, each).await;
+    }
+    let found = router.search(search).await?;
+    output.show(&found, |found| render::search(found, options.explain));
+    Ok(exit_code(found.status, None))
+}
+
+fn labelled(path: &Path) -> Result<Vec<Labelled>, Problem> {
+    let parse = |(line, number): (&str, usize)| {
+        parse_json(line).map_err(|cause| ProblemKind::Usage.because(format!("{}, line {number}: {cause}; each line is {{\"query\": \"…\", \"gold\": [\"ROUTE\"]}}", path.display())))
+    };
+    read_text(path)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).map(parse).collect()
+}

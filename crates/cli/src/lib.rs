@@ -1,0 +1,40 @@
+//! The `schemarouter` command line. Results go to standard output, and everything else to standard error.
+
+mod arguments;
+mod batch;
+mod commands;
+mod output;
+mod render;
+mod source;
+mod terminal;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+use schemarouter::ProblemKind;
+
+use arguments::Cli;
+use output::Output;
+
+/// Runs the program on its arguments, its own name first, and gives its exit code.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    let wants_json = arguments.iter().any(|argument| argument == "--json");
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) if wants_json && error.use_stderr() => {
+            return Output { json: true }.problem(&ProblemKind::Usage.because(error.to_string().trim_start_matches("error: ").trim()));
+        }
+        Err(error) => return error.print().map_or(1, |()| if error.use_stderr() { 2 } else { 0 }),
+    };
+    let output = Output { json: cli.json };
+    let outcome = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(commands::run(cli, output));
+            // A prompt that timed out may still be reading the terminal.
+            runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+            outcome
+        }
+        Err(error) => Err(ProblemKind::Usage.because(format!("cannot start: {error}"))),
+    };
+    outcome.unwrap_or_else(|problem| output.problem(&problem))
+}

@@ -1,0 +1,53 @@
+//! Printing a result, as JSON or for a person, and the exit code that goes with it.
+
+use std::io::Write;
+
+use schemarouter::{Problem, ProblemKind, Status};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::render;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+pub fn exit_code(status: Status, problem: Option<&Problem>) -> u8 {
+    match status {
+        Status::Ok => 0,
+        Status::Failed if problem.is_some_and(|problem| matches!(problem.kind, ProblemKind::Usage | ProblemKind::Config)) => 2,
+        Status::Failed => 1,
+        Status::Refused => 3,
+        Status::NoRoute | Status::NeedsInput => 4,
+        Status::Partial => 5,
+    }
+}
+
+/// Writes a line, and says whether anyone is still reading. A closed pipe is no error.
+pub fn print(text: &str) -> bool {
+    writeln!(std::io::stdout().lock(), "{}", text.trim_end()).is_ok()
+}
+
+/// A failure as JSON, with the lists that a program would look for left empty.
+pub fn failure(problem: &Problem) -> serde_json::Value {
+    json!({"status": problem.kind.status(), "results": [], "candidates": [], "error": problem})
+}
+
+impl Output {
+    pub fn show<T: Serialize>(self, result: &T, for_people: impl FnOnce(&T) -> String) {
+        let text = if self.json { serde_json::to_string(result).unwrap_or_default() } else { for_people(result) };
+        if !text.is_empty() {
+            print(&text);
+        }
+    }
+
+    pub fn problem(self, problem: &Problem) -> u8 {
+        if self.json {
+            print(&failure(problem).to_string());
+        } else {
+            render::remark(problem.kind.status(), &problem.message);
+        }
+        exit_code(problem.kind.status(), Some(problem))
+    }
+}

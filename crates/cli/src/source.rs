@@ -1,0 +1,55 @@
+//! What a file name or an address says about a source, as a table of configuration.
+
+use std::io::Read;
+
+use schemarouter::{Problem, ProblemKind};
+use toml_edit::{InlineTable, Table, value};
+
+use crate::arguments::Connection;
+
+/// The `[sources.NAME]` table for a document, database or server.
+pub fn table(location: &str, connection: &Connection) -> Result<Table, Problem> {
+    let kind = connection.kind.as_deref().unwrap_or_else(|| guess_kind(location));
+    let is_document = [".json", ".graphql", ".graphqls", ".gql", ".xml"].iter().any(|ending| location.ends_with(ending));
+    let key = match kind {
+        "sql" => "database",
+        "mcp" | "plugin" => "url",
+        "optimade" | "graphql" | "odata" | "openrpc" if location.contains("://") && !is_document => "base_url",
+        _ => "spec",
+    };
+    let mut table = Table::new();
+    table["kind"] = value(kind);
+    table[key] = value(location.trim_end_matches("$metadata"));
+    if let Some(base_url) = &connection.base_url {
+        table["base_url"] = value(base_url);
+    }
+    let header = |written: &String| {
+        let malformed = || ProblemKind::Usage.because("`--header` takes 'NAME: VALUE'");
+        written.split_once([':', '=']).map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).ok_or_else(malformed)
+    };
+    if !connection.header.is_empty() {
+        table["headers"] = value(connection.header.iter().map(header).collect::<Result<InlineTable, _>>()?);
+    }
+    Ok(table)
+}
+
+fn guess_kind(location: &str) -> &'static str {
+    let lower = location.split('?').next().unwrap_or_default().trim_end_matches('/').to_lowercase();
+    let ends = |endings: &[&str]| endings.iter().any(|ending| lower.ends_with(ending));
+    let mut start = Vec::new();
+    let _ = std::fs::File::open(location).and_then(|file| file.take(256).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start).replace('\0', "");
+    let first_keys = |keys: &[&str]| keys.iter().any(|key| start.contains(&format!("\"{key}\"")));
+    match () {
+        () if lower.starts_with("postgres") && lower.contains("://") || ends(&[".sql", ".db", ".sqlite", ".sqlite3"]) || start.starts_with("SQLite format") => "sql",
+        () if first_keys(&["openapi", "swagger"]) => "openapi",
+        () if first_keys(&["openrpc"]) || ends(&["openrpc.json"]) => "openrpc",
+        () if first_keys(&["tools", "schemarouter_snapshot"]) => "catalog",
+        () if ends(&["graphql", ".graphqls", ".gql"]) => "graphql",
+        () if ends(&["/mcp"]) => "mcp",
+        () if ends(&[".json", ".yaml", ".yml"]) => "openapi",
+        () if ends(&["$metadata"]) || lower.contains("/odata") => "odata",
+        () if lower.contains("optimade") => "optimade",
+        () => "openapi",
+    }
+}

@@ -1,0 +1,15 @@
+//! The real binary, in a temporary folder, against recording upstreams.
+#![cfg(test)]
+
+mod bad_input;
+mod concepts;
+mod drift;
+mod fallback;
+mod gate;
+mod optimade;
+mod project;
+mod questions;
+mod search;
+mod sql;
+mod transport;
+mod wire;

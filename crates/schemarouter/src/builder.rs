@@ -1,0 +1,167 @@
+//! Putting a router together.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use schemarouter_contract::Problem;
+use schemarouter_runtime::{Approver, Engine, Extensions, Hook, Policy, Secrets, State, Store, TraceSink};
+use schemarouter_sources::{Adapter, LastKnown, OpenApi, Optimade, Sql};
+use tokio::sync::watch;
+
+use crate::cache::{self, Descriptions};
+use crate::loading::{Catalogue, Loader};
+use crate::pinning::{Pins, SavedCatalog};
+use crate::router::Shared;
+use crate::traces::{Collector, Lines};
+use crate::{Config, DecisionBackend, Progress, Router};
+
+/// What a host adds to a configuration.
+pub struct Builder {
+    config: Config,
+    adapters: BTreeMap<String, Arc<dyn Adapter>>,
+    extensions: Extensions,
+    backend: Option<Arc<dyn DecisionBackend>>,
+    policy: Option<Arc<Policy>>,
+    state: Option<Arc<State>>,
+    progress: Arc<dyn Progress>,
+    cache: Option<PathBuf>,
+    trace_file: Option<PathBuf>,
+    ignores_lock: bool,
+}
+
+impl Router {
+    /// The router of a configuration file, or of the `schemarouter.toml` in a folder.
+    pub async fn open(path: impl AsRef<std::path::Path>) -> Result<Self, Problem> {
+        Self::builder(Config::open(path)?).build().await
+    }
+
+    /// Starts a router that has more than its configuration.
+    pub fn builder(config: Config) -> Builder {
+        let adapters: [(&str, Arc<dyn Adapter>); _] = [("openapi", Arc::new(OpenApi)), ("sql", Arc::new(Sql)), ("optimade", Arc::new(Optimade)), ("catalog", Arc::new(SavedCatalog))];
+        Builder {
+            adapters: adapters.into_iter().map(|(kind, adapter)| (kind.to_owned(), adapter)).collect(),
+            extensions: Extensions { trace_values: config.file.trace.values, ..Extensions::default() },
+            trace_file: config.file.trace.file.as_ref().map(|file| config.folder().join(file)),
+            cache: cache::default_folder(),
+            progress: Arc::new(()),
+            backend: None,
+            policy: None,
+            state: None,
+            ignores_lock: false,
+            config,
+        }
+    }
+}
+
+impl Builder {
+    /// Makes `kind = "…"` load through `adapter`.
+    pub fn adapter(mut self, kind: &str, adapter: impl Adapter + 'static) -> Self {
+        self.adapters.insert(kind.to_owned(), Arc::new(adapter));
+        self
+    }
+
+    /// Decides on the calls that policy marks `approve`. Without one they are refused.
+    pub fn approver(mut self, approver: Arc<dyn Approver>) -> Self {
+        self.extensions.approver = Some(approver);
+        self
+    }
+
+    /// Adds a check before and after each call.
+    pub fn hook(mut self, hook: Arc<dyn Hook>) -> Self {
+        self.extensions.hooks.push(hook);
+        self
+    }
+
+    /// Adds a receiver of traces.
+    pub fn trace_sink(mut self, sink: Arc<dyn TraceSink>) -> Self {
+        self.extensions.sinks.push(sink);
+        self
+    }
+
+    /// Appends traces to this file, in place of the one under `[trace]`.
+    pub fn trace_file(self, path: PathBuf) -> Self {
+        Self { trace_file: Some(path), ..self }
+    }
+
+    /// Uses this decision backend, in place of `[decision]`.
+    pub fn backend(self, backend: Arc<dyn DecisionBackend>) -> Self {
+        Self { backend: Some(backend), ..self }
+    }
+
+    /// Uses this policy, in place of the configuration's.
+    pub fn policy(self, policy: Policy) -> Self {
+        Self { policy: Some(Arc::new(policy)), ..self }
+    }
+
+    /// Keeps cooldowns, rate limits and budgets in `store`, in place of `[state]`.
+    pub fn store(self, store: Arc<dyn Store>) -> Self {
+        Self { state: Some(Arc::new(State::shared(store))), ..self }
+    }
+
+    /// Reports long work to `progress`.
+    pub fn progress(self, progress: Arc<dyn Progress>) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Keeps the cache in this folder.
+    pub fn cache(self, folder: PathBuf) -> Self {
+        Self { cache: Some(folder), ..self }
+    }
+
+    /// Loads every source, and writes a new lock file over whatever is there, even one that cannot be read.
+    pub async fn lock(self) -> Result<crate::Drift, Problem> {
+        Self { ignores_lock: true, ..self }.build().await?.lock()
+    }
+
+    /// Loads every source. One that fails costs only its own routes, and [`Router::inspect`] says why.
+    pub async fn build(self) -> Result<Router, Problem> {
+        let router = self.start().await?;
+        router.wait_for_sources(std::time::Duration::MAX).await;
+        router.refresh().await?;
+        Ok(router)
+    }
+
+    /// Gives a router at once, while its sources load in the background.
+    pub async fn start(mut self) -> Result<Router, Problem> {
+        let (config, secrets) = (self.config, Secrets::default());
+        let project = std::path::absolute(config.folder().join(".")).unwrap_or_default().display().to_string();
+        let last_known = self.cache.as_ref().map(|folder| Arc::new(Descriptions { folder: folder.join("sources"), project }) as Arc<dyn LastKnown>);
+        let loader = Loader { adapters: Arc::new(self.adapters), secrets: secrets.clone(), last_known };
+        let prepared = config.sources().map(|name| loader.prepare(&config, name)).collect::<Result<Vec<_>, _>>()?;
+
+        let collector = Collector::start(&config, &secrets)?;
+        self.extensions.sinks.extend(collector.clone().map(|collector| collector as Arc<dyn TraceSink>));
+        if let Some(path) = &self.trace_file {
+            self.extensions.sinks.push(Arc::new(Lines::open(path)?));
+        }
+        let catalogue = Catalogue {
+            sources: prepared.iter().map(|(source, _)| (source.settings.source.name.clone(), Loader::pending(&config, source))).collect(),
+            policy: self.policy.clone().unwrap_or_else(|| Arc::clone(&config.policy)),
+            pins: if self.ignores_lock { None } else { Pins::beside(&config)? },
+            backend: self.backend.clone().map_or_else(|| crate::decision::configured(&config, &secrets), |own| Ok(Some(own)))?,
+            embedder: None,
+            version: 0,
+            config,
+        };
+        let engine = Engine::new(catalogue.publish()?, self.state.unwrap_or_default(), secrets, self.extensions);
+        let shared = Shared {
+            catalogue: Mutex::new(catalogue),
+            unsettled: AtomicBool::new(true),
+            changes: watch::Sender::new(()),
+            publishing: tokio::sync::Mutex::default(),
+            reloading: tokio::sync::Mutex::default(),
+            own_policy: self.policy,
+            own_backend: self.backend,
+            progress: self.progress,
+            cache: self.cache,
+            engine,
+            loader,
+            collector,
+        };
+        let router = Router::new(shared);
+        prepared.into_iter().for_each(|(source, adapter)| drop(router.load_in_background(source, adapter)));
+        Ok(router)
+    }
+}

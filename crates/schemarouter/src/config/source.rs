@@ -1,0 +1,159 @@
+//! One `[sources.NAME]` as an adapter's settings and the runtime's limits.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemarouter_contract::{Problem, Source};
+use schemarouter_runtime::{Limits, Secrets};
+use schemarouter_sources::{Auth, Location, Network, Settings};
+use url::Url;
+
+use super::file::{self, Either};
+use super::{Config, Origin, looks_secret, profiles, variables};
+
+/// A source, ready to be loaded.
+pub(crate) struct Prepared {
+    pub settings: Settings,
+    pub limits: Limits,
+    /// What to set, if some variable is not.
+    pub unset: Option<String>,
+    /// Changes whenever the connection would, credentials included. It stays in memory.
+    pub identity: schemarouter_contract::Fingerprint,
+}
+
+pub(super) fn check(name: &str, source: &file::Source, origin: &Origin) -> Result<(), Problem> {
+    let needs = |cure: &str| Err(origin.fault(&["sources", name], cure));
+    let has_address = source.base_url.is_some() || source.url.is_some();
+    match source.kind.as_str() {
+        "" => needs("it needs a `kind`, such as `kind = \"openapi\"`"),
+        "openapi" | "catalog" if source.spec.is_none() => needs("it needs `spec`, the document's file or URL"),
+        "sql" if source.database.is_none() => needs("it needs `database`: a SQLite file, a .sql script or a postgres:// URL"),
+        "optimade" | "odata" if !has_address => needs("it needs `base_url`"),
+        "graphql" | "openrpc" if !has_address && source.spec.is_none() => needs("it needs `base_url`, or `spec`"),
+        "mcp" | "plugin" if has_address == source.command.is_some() => needs("it needs either `command` or `url`"),
+        _ if source.base_url.is_some() && source.url.is_some() => needs("`url` and `base_url` are the same setting; keep one"),
+        _ if source.timeout.is_some_and(|span| span.0.is_zero()) => needs("a `timeout` of zero lets no call through; give a longer one"),
+        _ => Ok(()),
+    }
+}
+
+/// Fills in one source's variables, and registers what is secret as it goes.
+struct Filler<'a> {
+    config: &'a Config,
+    name: &'a str,
+    secrets: &'a Secrets,
+    unset: Vec<String>,
+    values: Vec<String>,
+}
+
+impl Filler<'_> {
+    /// In a credential's place every variable is a secret, and so is the text itself if `key` says so.
+    fn fill(&mut self, key: &str, text: &str, is_credential: bool) -> Option<String> {
+        let secrets = self.secrets;
+        let filled = self.config.variables.expand(text, &mut self.unset, |variable, value| {
+            if looks_secret(variable) || (is_credential && !value.starts_with('/')) {
+                secrets.add(value);
+            }
+        })?;
+        if is_credential && looks_secret(key) && !text.contains("${") || key.eq_ignore_ascii_case("authorization") {
+            // `Bearer abc` and `session=abc` are echoed without their first word too.
+            filled.split(';').for_each(|piece| secrets.add(piece.trim().split_once([' ', '=']).filter(|(_, rest)| rest.len() > 2).map_or(piece, |(_, rest)| rest)));
+        }
+        if let Ok(url) = Url::parse(&filled) {
+            let in_query = url.query_pairs().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value.into_owned());
+            let password = url.password().map(|password| percent_encoding::percent_decode_str(password).decode_utf8_lossy().into_owned());
+            let pair = password.as_ref().map(|password| format!("{}:{password}", url.username()));
+            in_query.chain(password).chain(pair).for_each(|secret| secrets.add(&secret));
+        }
+        self.values.push(filled.clone());
+        Some(filled)
+    }
+
+    fn plain(&mut self, text: &Option<String>) -> Option<String> {
+        self.fill("", text.as_deref()?, false)
+    }
+
+    fn credentials(&mut self, table: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        table.iter().filter_map(|(key, text)| Some((key.clone(), self.fill(key, text, true)?))).collect()
+    }
+
+    fn url(&mut self, key: &str, text: Option<&String>) -> Result<Option<Url>, Problem> {
+        let parse = |filled: String| Url::parse(&filled).ok().filter(|url| url.has_host() && (key == "proxy" || matches!(url.scheme(), "http" | "https")));
+        let (origin, name) = (&self.config.origin, self.name);
+        let invalid = || origin.fault(&["sources", name, key], "this is not a web address; start it with https:// or http://");
+        text.and_then(|text| self.fill(key, text, false)).map(|filled| parse(filled).ok_or_else(invalid)).transpose()
+    }
+
+    fn auth(&mut self, written: &Either<file::Auth>) -> Result<Option<Auth>, Problem> {
+        let (origin, name) = (&self.config.origin, self.name);
+        let invalid = || origin.fault(&["sources", name, "auth"], "give one of `api_key`, `bearer`, `username` with `password`, or `client_id` with `client_secret`; or write `auth = \"none\"`");
+        let auth = match written {
+            Either::Word(word) if word == "none" => return Ok(Some(Auth::None)),
+            Either::Word(_) => return Err(invalid()),
+            Either::Table(auth) => auth,
+        };
+        let token_url = self.url("auth", auth.token_url.as_ref())?;
+        let mut fill = |key: &str, text: &str| self.fill(key, text, key == "secret");
+        Ok(match (&auth.api_key, &auth.bearer, auth.username.as_ref().zip(auth.password.as_ref()), auth.client_id.as_ref().zip(auth.client_secret.as_ref())) {
+            (Some(key), None, None, None) => fill("secret", key).map(Auth::ApiKey),
+            (None, Some(token), None, None) => fill("secret", token).map(Auth::Bearer),
+            (None, None, Some((user, password)), None) => fill("", user).zip(fill("secret", password)).map(|(username, password)| Auth::Basic { username, password }),
+            (None, None, None, Some((id, secret))) => fill("", id).zip(fill("secret", secret)).map(|(id, secret)| Auth::Client { id, secret, token_url, scopes: auth.scopes.clone() }),
+            _ => return Err(invalid()),
+        })
+    }
+}
+
+impl Config {
+    pub(crate) fn prepare(&self, name: &str, written: &file::Source, secrets: &Secrets) -> Result<Prepared, Problem> {
+        let source = Source {
+            provider: written.provider.clone().unwrap_or_else(|| name.to_owned()),
+            access_mode: written.access_mode.clone().unwrap_or_else(|| written.kind.clone()),
+            priority: written.priority,
+            license: written.license.clone(),
+            source_type: written.source_type.clone(),
+            ..Source::new(name, &written.kind)
+        };
+        let usual = Limits::default();
+        let limits = Limits {
+            timeout: written.timeout.map_or(usual.timeout, |span| span.0),
+            cooldown: written.cooldown.map_or(usual.cooldown, |span| span.0),
+            backoff: written.backoff.map_or(usual.backoff, |span| span.0),
+            rate: written.rate_limit.map(|rate| rate.0),
+            concurrency: written.max_concurrency.map(usize::from),
+            retries: written.retries.into(),
+            cost: written.cost.unwrap_or(usual.cost),
+        };
+        let mut filler = Filler { config: self, name, secrets, unset: Vec::new(), values: Vec::new() };
+        let locate = |written: String| {
+            let shipped = profiles::document(&written).filter(|_| self.shipped.iter().any(|shipped| shipped == name));
+            shipped.unwrap_or_else(|| Location::parse(&written, &self.folder))
+        };
+        let mut settings = Settings::new(Arc::new(source), secrets.clone());
+        settings.folder.clone_from(&self.folder);
+        settings.spec = filler.plain(&written.spec).map(locate);
+        settings.overlays = written.overlays.iter().filter_map(|overlay| filler.fill("", overlay, false)).map(locate).collect();
+        settings.base_url = filler.url(if written.url.is_some() { "url" } else { "base_url" }, written.base_url.as_ref().or(written.url.as_ref()))?;
+        settings.server_variables = written.server_variables.iter().filter_map(|(key, text)| Some((key.clone(), filler.fill(key, text, false)?))).collect();
+        settings.network = Network {
+            headers: filler.credentials(&written.headers),
+            query: filler.credentials(&written.query),
+            auth: written.auth.as_ref().map(|auth| filler.auth(auth)).transpose()?.flatten(),
+            allow_origins: written.allow_origins.iter().filter_map(|origin| filler.url("allow_origins", Some(origin)).transpose()).collect::<Result<_, _>>()?,
+            ca_file: filler.plain(&written.ca_file).map(|file| self.folder.join(file)),
+            proxy: filler.url("proxy", written.proxy.as_ref())?,
+        };
+        settings.database = filler.plain(&written.database);
+        let command: Vec<_> = written.command.iter().chain(&written.args).map(|word| filler.fill("", word, false)).collect();
+        settings.env = filler.credentials(&written.env);
+        // A program is not started with part of its arguments or environment missing.
+        settings.command = command.into_iter().flatten().filter(|_| filler.unset.is_empty()).collect();
+        settings.queries.clone_from(&written.queries);
+        settings.options.clone_from(&written.options);
+        settings.trust_annotations = written.trust_annotations;
+        settings.timeout = limits.timeout;
+        settings.max_records = written.max_records.map_or(settings.max_records, usize::from);
+        let identity = schemarouter_contract::Fingerprint::of_bytes(format!("{written:?}{:?}", filler.values).as_bytes());
+        Ok(Prepared { settings, limits, unset: Some(&filler.unset).filter(|unset| !unset.is_empty()).map(|unset| variables::unset_message(unset)), identity })
+    }
+}

@@ -1,0 +1,87 @@
+//! One typed catalogue of APIs, MCP servers and databases. Ask a question, and get just the fields
+//! that answer it: validated, in the right units, and only through calls that local policy permits.
+//!
+//! ```
+//! use schemarouter::{Call, Config, Router, Status};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let folder = folder.path();
+//! std::fs::write(folder.join("shelf.sql"), "
+//!     CREATE TABLE gaps (compound TEXT, gap_mev REAL);
+//!     INSERT INTO gaps VALUES ('GaAs', 1420), ('Si', 1120);
+//! ")?;
+//! let config = Config::parse(r#"
+//!     [sources.shelf]
+//!     kind = "sql"
+//!     database = "shelf.sql"
+//!
+//!     [concepts]
+//!     band_gap = { unit = "eV" }
+//!     formula = { type = "formula" }
+//!
+//!     [routes."shelf.gaps".fields]
+//!     formula = { path = "compound", identifier = true }
+//!     band_gap = { path = "gap_mev", unit = "meV" }
+//! "#, folder)?;
+//! let router = Router::builder(config).build().await?;
+//!
+//! let answer = router.ask("band gap of AsGa").await;
+//! assert_eq!(answer.results[0].data, serde_json::json!([{"formula": "GaAs", "band_gap": 1.42}]));
+//!
+//! let answer = router.call(Call::new("shelf.gaps").argument("compound", 7)).await;
+//! assert_eq!(answer.status, Status::Refused);
+//! # Ok(()) }
+//! ```
+
+mod builder;
+mod cache;
+mod config;
+mod decision;
+mod evaluation;
+mod files;
+mod inspection;
+mod loading;
+mod models;
+mod pinning;
+mod progress;
+mod router;
+mod search;
+mod suggestion;
+mod tasks;
+mod traces;
+
+pub use builder::Builder;
+pub use config::{CONFIG_FILE, Config, looks_secret};
+pub use decision::DecisionBackend;
+pub use evaluation::{Evaluation, Labelled, Miss};
+pub use files::{read_text, write_atomically};
+pub use inspection::{FieldAccess, FieldReport, Inspection, SourceReport};
+pub use pinning::{Change, Drift, LOCK_FILE, RouteDrift, Severity};
+pub use progress::Progress;
+pub use router::Router;
+pub use search::{Excluded, Found, Search, SearchResult};
+pub use suggestion::{Suggestion, Suggestions};
+pub use tasks::Task;
+
+pub use schemarouter_contract::{Arguments, Effect, Health, Problem, ProblemKind, RouteId, Status};
+pub use schemarouter_plan::{Call, Choice, Demand, Evidence, Fallback, Menu, Plan, Request, SavedPlan};
+pub use schemarouter_runtime::{
+    Answer, ApprovalRequest, Approver, Attempt, Budget, CallResult, Caller, Event, Hook, Outcome, Proposal, Trace, TraceSink,
+};
+
+/// Contracts, schemas and units: what an adapter describes its routes with.
+pub use schemarouter_contract as contract;
+/// Plans and their parts.
+pub use schemarouter_plan as plan;
+/// The gate's types, and the [`Binding`](runtime::Binding) that an adapter implements.
+pub use schemarouter_runtime as runtime;
+/// The [`Adapter`](sources::Adapter) trait and the built-in protocols.
+pub use schemarouter_sources as sources;
+/// Snapshots and typed state.
+pub use schemarouter_catalog as catalog;
+
+/// A lock whose holder panicked still guards whole values here, so poisoning is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

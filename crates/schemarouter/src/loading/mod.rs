@@ -1,0 +1,126 @@
+//! From configuration to a published catalogue: each source is loaded by itself, then all are swapped in at once.
+
+mod catalogue;
+mod mapping;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use schemarouter_catalog::Part;
+use schemarouter_contract::{Contract, Fingerprint, Problem, ProblemKind, Route, Source, text};
+use schemarouter_runtime::{Access, Limits, Link, Secrets};
+use schemarouter_sources::{Adapter, LastKnown, Loaded, Skipped};
+
+pub(crate) use catalogue::Catalogue;
+
+use crate::Config;
+use crate::config::Prepared;
+
+/// One source, as far as it could be loaded.
+#[derive(Clone)]
+pub(crate) struct LoadedSource {
+    pub part: Arc<Part>,
+    pub access: Access,
+    pub skipped: Arc<[Skipped]>,
+    pub notes: Arc<[String]>,
+    pub standing: Standing,
+    /// What it was loaded with; a source that a program registered has none.
+    pub identity: Option<Fingerprint>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Standing {
+    /// Its contracts are its own and current.
+    Loaded,
+    /// It is still being loaded.
+    Pending,
+    /// It cannot be read until a variable is set.
+    Unconfigured,
+    /// It was down, so its contracts are the last ones known. It is tried again from this moment.
+    Recalled(Problem, Instant),
+    /// It has only what configuration says of its routes. It is tried again from this moment.
+    Failed(Problem, Instant),
+}
+
+impl LoadedSource {
+    pub fn new(source: Arc<Source>, routes: Vec<Route>, link: Link, limits: Limits, standing: Standing) -> Self {
+        let part = Arc::new(Part::new(source, routes.into_iter().map(|route| Arc::new(Contract::from(route))).collect()));
+        Self { part, access: Access::new(link, limits), skipped: Arc::default(), notes: Arc::default(), standing, identity: None }
+    }
+
+    /// Whether its contracts came from the source itself, now or earlier.
+    pub fn has_contracts(&self) -> bool {
+        matches!(self.standing, Standing::Loaded | Standing::Recalled(..))
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        if let Standing::Recalled(problem, _) | Standing::Failed(problem, _) = &self.standing { Some(problem) } else { None }
+    }
+}
+
+/// What loading any source takes.
+#[derive(Clone)]
+pub(crate) struct Loader {
+    pub adapters: Arc<BTreeMap<String, Arc<dyn Adapter>>>,
+    pub secrets: Secrets,
+    pub last_known: Option<Arc<dyn LastKnown>>,
+}
+
+impl Loader {
+    /// Everything about a source that can be checked without reaching it.
+    pub fn prepare(&self, config: &Config, name: &str) -> Result<(Prepared, Arc<dyn Adapter>), Problem> {
+        let written = config.file.sources.get(name).ok_or_else(|| ProblemKind::Usage.because(format!("there is no source `{name}`; {}", text::did_you_mean(name, config.sources()))))?;
+        let unknown = || config.origin.fault(&["sources", name, "kind"], format!("there is no kind `{}`; {}", written.kind, text::did_you_mean(&written.kind, self.adapters.keys())));
+        let adapter = self.adapters.get(&written.kind).ok_or_else(unknown)?;
+        let mut prepared = config.prepare(name, written, &self.secrets)?;
+        prepared.settings.last_known.clone_from(&self.last_known);
+        Ok((prepared, Arc::clone(adapter)))
+    }
+
+    /// A source that stands in while it loads, so that questions keep their meaning.
+    pub fn pending(config: &Config, prepared: &Prepared) -> LoadedSource {
+        let problem = ProblemKind::Unavailable.because(format!("the source `{}` is still loading; try again shortly", prepared.settings.source.name));
+        stand_in(config, prepared, Link::Down(problem), Standing::Pending)
+    }
+
+    /// Never fails: what goes wrong costs only this source, and is kept with it.
+    pub async fn load(&self, config: &Config, prepared: Prepared, adapter: Arc<dyn Adapter>) -> LoadedSource {
+        let prepared = Arc::new(prepared);
+        let (own_config, own) = (config.clone(), Arc::clone(&prepared));
+        let loading = tokio::spawn(async move { finish(&own_config, &own, adapter.load(&own.settings).await?) });
+        let outcome = loading.await.unwrap_or_else(|_| Err(ProblemKind::Source.because("its adapter panicked")));
+        outcome.unwrap_or_else(|mut problem| {
+            problem.message = self.secrets.redact(&problem.message).into_owned();
+            let problem = problem.at(format!("the source `{}`", prepared.settings.source.name));
+            match &prepared.unset {
+                Some(cure) => stand_in(config, &prepared, Link::Unbound(cure.clone()), Standing::Unconfigured),
+                None => stand_in(config, &prepared, Link::Down(problem.clone()), Standing::Failed(problem, Instant::now() + prepared.limits.cooldown)),
+            }
+        })
+    }
+}
+
+fn finish(config: &Config, prepared: &Prepared, loaded: Loaded) -> Result<LoadedSource, Problem> {
+    let Prepared { settings, limits, unset, identity } = prepared;
+    let Loaded { mut routes, skipped, mut notes, link } = loaded;
+    // Whatever an adapter says, its routes belong to this source.
+    let mut seen = std::collections::HashSet::new();
+    routes.retain(|route| seen.insert(route.id.endpoint().to_owned()));
+    for route in &mut routes {
+        if route.id.source() != settings.source.name || route.source.name != settings.source.name {
+            route.id = schemarouter_contract::RouteId::new(&settings.source.name, route.id.endpoint());
+            route.source = Arc::clone(&settings.source);
+        }
+        settings.secrets.redact_value(&mut route.target);
+    }
+    notes.extend(mapping::apply(config, &settings.source.name, &mut routes, &skipped)?);
+    let standing = settings.outage().map_or(Standing::Loaded, |problem| Standing::Recalled(problem, Instant::now() + limits.cooldown));
+    let link = unset.clone().map_or(link, Link::Unbound);
+    Ok(LoadedSource { skipped: skipped.into(), notes: notes.into(), identity: Some(*identity), ..LoadedSource::new(Arc::clone(&settings.source), routes, link, limits.clone(), standing) })
+}
+
+fn stand_in(config: &Config, prepared: &Prepared, link: Link, standing: Standing) -> LoadedSource {
+    let source = &prepared.settings.source;
+    LoadedSource { identity: Some(prepared.identity), ..LoadedSource::new(Arc::clone(source), mapping::stand_ins(config, source), link, prepared.limits.clone(), standing) }
+}

@@ -1,0 +1,178 @@
+//! Asking, planning and calling: one at a time, as a batch, or as a stream of events.
+
+use std::sync::Arc;
+
+use futures::channel::mpsc::{self, UnboundedSender};
+use futures::{FutureExt, Stream, StreamExt, stream};
+use jiff::Timestamp;
+use schemarouter_contract::{Problem, ProblemKind, RouteId, Status};
+use schemarouter_plan::{Call, Plan, Request, SavedPlan};
+use schemarouter_runtime::{Answer, Event, Insistence, Run};
+
+use crate::Router;
+use crate::router::with_planner;
+
+/// Something that ends in an [`Answer`].
+#[derive(Debug)]
+pub enum Task {
+    /// Plans a question over reads, and runs the plan.
+    Ask(Request),
+    /// Calls a route by name.
+    Call(Call),
+    /// Runs a saved plan.
+    Run(SavedPlan),
+}
+
+impl Router {
+    /// Plans a question and runs the plan. It only ever reads.
+    pub async fn ask(&self, request: impl Into<Request>) -> Answer {
+        self.perform(Task::Ask(request.into()), None).await
+    }
+
+    /// Calls a route by name, if policy permits, and gives the reply in its own shape.
+    pub async fn call(&self, call: Call) -> Answer {
+        self.perform(Task::Call(call), None).await
+    }
+
+    /// Runs a saved plan, of which nothing is trusted that can be derived again.
+    pub async fn run(&self, plan: SavedPlan) -> Answer {
+        self.perform(Task::Run(plan), None).await
+    }
+
+    /// Plans a question, and calls nothing.
+    pub async fn plan(&self, request: impl Into<Request>) -> Result<Plan, Problem> {
+        self.planned(&Arc::new(self.begin().await?), request.into()).await
+    }
+
+    /// The answers to `tasks` in their order, with at most `jobs` under way at once. One failing does not stop the rest.
+    pub fn batch(&self, tasks: impl IntoIterator<Item = Task>, jobs: usize) -> impl Stream<Item = Answer> {
+        stream::iter(tasks).map(|task| self.perform(task, None)).buffered(jobs.max(1))
+    }
+
+    /// The same, each with its position, as soon as it is ready.
+    pub fn batch_as_completed(&self, tasks: impl IntoIterator<Item = Task>, jobs: usize) -> impl Stream<Item = (usize, Answer)> {
+        stream::iter(tasks).enumerate().map(|(at, task)| self.perform(task, None).map(move |answer| (at, answer))).buffer_unordered(jobs.max(1))
+    }
+
+    /// What happens during a task, as it happens. Dropping the stream cancels the task and its upstream calls.
+    pub fn events(&self, task: Task) -> impl Stream<Item = Event> + use<> {
+        let (router, (sender, receiver)) = (self.clone(), mpsc::unbounded());
+        let work = async move {
+            let answer = router.perform(task, Some(sender.clone())).await;
+            let _ = sender.unbounded_send(Event::Finished(Box::new(answer)));
+        };
+        stream::select(receiver, work.into_stream().filter_map(|()| std::future::ready(None)))
+    }
+
+    /// Calls each source's `probe`, whatever its cooldown, and sets the source's health by the outcome.
+    pub async fn probe(&self) -> Vec<(RouteId, Answer)> {
+        let config = self.config();
+        let probes = config.file.sources.iter().filter_map(|(name, source)| Some((name, source.probe.as_ref()?)));
+        let probing = probes.map(|(name, probe)| async move {
+            let route = RouteId::new(name, &probe.endpoint);
+            let answer = self.probe_one(&route, Call { arguments: probe.arguments.clone(), ..Call::new(route.to_string()) }).await;
+            (route, answer.unwrap_or_else(Answer::from))
+        });
+        futures::future::join_all(probing).await
+    }
+
+    async fn probe_one(&self, route: &RouteId, call: Call) -> Result<Answer, Problem> {
+        let run = self.begin().await?;
+        let plan = run.planner().direct(call)?;
+        let snapshot = run.planner().snapshot();
+        if snapshot.contract(snapshot.find(&route.to_string())?).effect != schemarouter_contract::Effect::Read {
+            return Err(ProblemKind::Config.because(format!("the probe `{route}` is not a read; name one that is")));
+        }
+        let answer = run.execute(&plan, Insistence::Probe).await;
+        let state = self.engine().state();
+        if answer.status == Status::Ok {
+            let cooling = snapshot.contracts().iter().filter(|contract| contract.id.source() == route.source() && state.cooling(&contract.id).is_some());
+            for contract in cooling.collect::<Vec<_>>() {
+                state.mark_route(&contract.id, None).await;
+            }
+        } else if answer.error.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Unavailable) {
+            state.mark_source(route.source(), state.cooling(route)).await;
+        }
+        Ok(answer)
+    }
+
+    async fn perform(&self, task: Task, events: Option<UnboundedSender<Event>>) -> Answer {
+        let run = match self.begin().await {
+            Ok(run) => Arc::new(run.observed(events)),
+            Err(problem) => return problem.into(),
+        };
+        let (operation, insistence, question, explain, plan) = match task {
+            Task::Call(call) => {
+                let source = call.route.split('.').next().unwrap_or_default().to_owned();
+                let plan = run.planner().direct(call).map_err(|problem| self.why_missing(&run, &source).filter(|_| problem.kind == ProblemKind::UnknownRoute).unwrap_or(problem));
+                ("call", Insistence::Named, None, false, plan)
+            }
+            Task::Run(saved) => ("run", Insistence::Planned, None, false, run.planner().restore(&saved, &|contract| run.is_stand_in(contract))),
+            Task::Ask(request) => {
+                let (question, explain) = (request.question.clone(), request.explain);
+                ("ask", Insistence::Planned, Some(question), explain, self.planned(&run, Request { explain: explain || run.is_traced(), ..request }).await)
+            }
+        };
+        let mut answer = match &plan {
+            Ok(plan) => run.execute(plan, insistence).await,
+            Err(problem) => problem.clone().into(),
+        };
+        run.trace(operation, question.as_deref(), plan.as_ref().ok(), &answer);
+        answer.explanation = answer.explanation.filter(|_| explain);
+        answer
+    }
+
+    async fn planned(&self, run: &Arc<Run>, mut request: Request) -> Result<Plan, Problem> {
+        request.now.get_or_insert_with(Timestamp::now);
+        let request = Arc::new(request);
+        let own = Arc::clone(&request);
+        let mut plan = with_planner(run, move |run| run.planner().plan(&own, &|contract| run.health(contract))).await?;
+        let backend = crate::lock(&self.shared.catalogue).backend.clone();
+        // Mapped concepts are contracts, which no model's opinion overrides.
+        if let Some(backend) = backend.filter(|_| plan.need.is_empty() && (plan.choices.is_empty() || !plan.calls.is_empty())) {
+            let own = Arc::clone(&request);
+            let menu = with_planner(run, move |run| run.planner().menu(&own)).await?;
+            let chosen = async {
+                let choice = tokio::time::timeout(backend.timeout(), backend.choose(&menu)).await.unwrap_or_else(|_| Err("it timed out".to_owned()))?;
+                with_planner(run, move |run| run.planner().plan_as_chosen(&request, &choice, &|contract| run.health(contract))).await.map_err(|problem| problem.message)
+            };
+            let note = match menu.routes.is_empty() {
+                true => "not asked: there was nothing to choose from".to_owned(),
+                false => chosen.await.map(|chosen| plan = chosen).map_or_else(|cause| format!("ignored, so the deterministic plan stands: {cause}"), |()| "followed".to_owned()),
+            };
+            let note = self.engine().secrets().redact(&note).into_owned();
+            plan.warnings.extend(note.starts_with("ignored").then(|| format!("the decision backend was {note}")));
+            plan.explanation.iter_mut().for_each(|explanation| explanation.backend = Some(note.clone()));
+        }
+        if plan.status == Status::NoRoute {
+            plan.warnings.extend(self.absent_sources(run)?);
+        }
+        Ok(plan)
+    }
+
+    /// Why a source has none of its own contracts, if it has none and the caller can know of it.
+    pub(crate) fn why_missing(&self, run: &Run, source: &str) -> Option<Problem> {
+        let catalogue = crate::lock(&self.shared.catalogue);
+        let loaded = catalogue.sources.get(source).filter(|loaded| !loaded.has_contracts() && !run.published().policy().hides_source(source, run.caller()))?;
+        match loaded.access.link() {
+            schemarouter_runtime::Link::Down(problem) => Some(problem.clone()),
+            schemarouter_runtime::Link::Unbound(cure) => Some(ProblemKind::Unbound.because(format!("the source `{source}` is unbound: {cure}"))),
+            schemarouter_runtime::Link::Bound(_) => None,
+        }
+    }
+
+    /// Why each source that has no contracts has none. If that is all of them, "no route" would mislead, so it is an error.
+    pub(crate) fn absent_sources(&self, run: &Run) -> Result<Vec<String>, Problem> {
+        let names: Vec<String> = {
+            let catalogue = crate::lock(&self.shared.catalogue);
+            catalogue.sources.iter().filter(|(_, source)| !source.has_contracts()).map(|(name, _)| name.clone()).collect()
+        };
+        let problems: Vec<_> = names.iter().filter_map(|name| self.why_missing(run, name)).collect();
+        match problems.first() {
+            Some(first) if problems.len() == run.published().snapshot().parts().len() => {
+                Err(first.kind.because(problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; ")))
+            }
+            _ => Ok(problems.into_iter().map(|problem| problem.message).collect()),
+        }
+    }
+}

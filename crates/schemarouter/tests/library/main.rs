@@ -1,0 +1,8 @@
+//! The `Router`, with bindings that are plain functions.
+#![cfg(test)]
+
+mod concurrency;
+mod extensions;
+mod health;
+mod properties;
+mod stage;

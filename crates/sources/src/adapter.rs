@@ -1,0 +1,134 @@
+//! The one trait that a protocol implements, with what it is given and what it gives back.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use schemarouter_contract::{Problem, ProblemKind, Route, Source};
+use schemarouter_runtime::{CallError, Link, Secrets};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use url::Url;
+
+use crate::{Location, NamedQuery, Network};
+
+/// A kind of source. What it returns is only ever a proposal: mappings, policy and the gate come after it.
+#[async_trait]
+pub trait Adapter: Send + Sync {
+    /// Reads the source's routes, and binds them if it can.
+    async fn load(&self, settings: &Settings) -> Result<Loaded, Problem>;
+}
+
+/// Keeps what a source last said of itself, for when it is down at start-up.
+pub trait LastKnown: Send + Sync {
+    /// The text kept under `key`, if it is whole.
+    fn recall(&self, key: &str) -> Option<String>;
+    /// Keeps `text` under `key`, if it can.
+    fn keep(&self, key: &str, text: &str);
+}
+
+/// A source's routes and the means to call them.
+pub struct Loaded {
+    /// Its routes.
+    pub routes: Vec<Route>,
+    /// What could not be made a route.
+    pub skipped: Vec<Skipped>,
+    /// What is declared and cannot be enforced.
+    pub notes: Vec<String>,
+    /// Its binding, or why it has none.
+    pub link: Link,
+}
+
+/// An operation that is not a route.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Skipped {
+    /// Its name.
+    pub endpoint: String,
+    /// Why.
+    pub reason: String,
+}
+
+/// One source's configuration, with its variables filled in and its paths resolved.
+pub struct Settings {
+    /// Its name, kind and provider.
+    pub source: Arc<Source>,
+    /// The folder that relative paths start at.
+    pub folder: PathBuf,
+    /// Its document.
+    pub spec: Option<Location>,
+    /// OpenAPI Overlay documents to apply to it, in order.
+    pub overlays: Vec<Location>,
+    /// Where calls go, in place of what the document says.
+    pub base_url: Option<Url>,
+    /// Values for the document's server variables.
+    pub server_variables: BTreeMap<String, String>,
+    /// Credentials, proxy and certificates.
+    pub network: Network,
+    /// A SQLite file, a `.sql` script or a PostgreSQL URL.
+    pub database: Option<String>,
+    /// Named SQL queries, each of which becomes a route.
+    pub queries: BTreeMap<String, NamedQuery>,
+    /// A program to start, with its arguments.
+    pub command: Vec<String>,
+    /// That program's environment, beyond a minimal one.
+    pub env: BTreeMap<String, String>,
+    /// Whether a tool's own word for its effect counts.
+    pub trust_annotations: bool,
+    /// How long loading, and later each call, may take.
+    pub timeout: Duration,
+    /// The most records that one call collects.
+    pub max_records: usize,
+    /// Settings that only a plugin understands.
+    pub options: Map<String, Value>,
+    /// Where to register any secret that the adapter obtains.
+    pub secrets: Secrets,
+    /// Where descriptions are kept between runs.
+    pub last_known: Option<Arc<dyn LastKnown>>,
+    outage: Mutex<Option<Problem>>,
+}
+
+impl Settings {
+    /// Defaults for `source`.
+    pub fn new(source: Arc<Source>, secrets: Secrets) -> Self {
+        let (folder, spec, overlays, base_url, server_variables, network) = Default::default();
+        let (database, queries, command, env, options, last_known, outage) = Default::default();
+        let (trust_annotations, timeout, max_records) = (false, Duration::from_secs(30), 1000);
+        Self { source, folder, spec, overlays, base_url, server_variables, network, database, queries, command, env, trust_annotations, timeout, max_records, options, secrets, last_known, outage }
+    }
+
+    /// Why the source was loaded from its last known description, if it was.
+    pub fn outage(&self) -> Option<Problem> {
+        self.outage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The source's description of itself from `fetch`, or while it is unavailable the last one known.
+    /// `place` names it in messages and in the cache.
+    pub async fn describe(&self, place: &str, fetch: impl Future<Output = Result<String, CallError>>) -> Result<String, Problem> {
+        let key = format!("{} {place}", self.source.name);
+        // Once one part has not come, waiting for the others only delays the start.
+        let recalled = || self.last_known.as_ref()?.recall(&key);
+        if let Some(text) = self.outage().and_then(|_| recalled()) {
+            return Ok(text);
+        }
+        let error = match tokio::time::timeout(self.timeout, fetch).await.unwrap_or(Err(CallError::TimedOut(self.timeout))) {
+            Ok(text) => {
+                let text = self.secrets.redact(&text).into_owned();
+                self.last_known.iter().for_each(|cache| cache.keep(&key, &text));
+                return Ok(text);
+            }
+            Err(error) => error,
+        };
+        let kind = if error.is_unavailability() { ProblemKind::Unavailable } else { ProblemKind::Source };
+        let cause = self.secrets.redact(&format!("cannot read {place}: {error}")).into_owned();
+        let problem = kind.because(schemarouter_contract::text::clip(&cause, 600));
+        let text = recalled().filter(|_| error.is_unavailability()).ok_or_else(|| problem.clone())?;
+        *self.outage.lock().unwrap_or_else(PoisonError::into_inner) = Some(problem);
+        Ok(text)
+    }
+
+    pub(crate) fn needs(&self, key: &str, what: &str) -> Problem {
+        ProblemKind::Config.because(format!("a source of kind `{}` needs `{key}`: {what}", self.source.kind))
+    }
+}

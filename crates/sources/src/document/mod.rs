@@ -1,0 +1,131 @@
+//! Reading a JSON or YAML document from a file or a URL, within stated limits.
+
+mod bundle;
+mod lazy;
+mod overlay;
+mod yaml;
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use schemarouter_contract::{Problem, ProblemKind, text};
+use serde_json::Value;
+use url::Url;
+
+pub(crate) use lazy::Lazy;
+
+use crate::Settings;
+use crate::http::{self, Http, Request};
+
+/// The largest document or script, after decompression.
+pub const MAX_DOCUMENT_BYTES: u64 = 256 << 20;
+
+/// Where a document is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Location {
+    /// In a file.
+    File(PathBuf),
+    /// On a server.
+    Url(Url),
+    /// In the program itself, by name and text.
+    Shipped(&'static str, &'static str),
+}
+
+impl Location {
+    /// A URL if `written` is one, or else a path from `folder`.
+    pub fn parse(written: &str, folder: &Path) -> Self {
+        let url = Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map_or_else(|| Self::File(folder.join(written)), Self::Url)
+    }
+
+    pub(crate) fn url(&self) -> Option<&Url> {
+        if let Self::Url(url) = self { Some(url) } else { None }
+    }
+
+    pub(crate) fn problem(&self, cause: impl fmt::Display) -> Problem {
+        ProblemKind::Source.because(format!("{self}: {cause}"))
+    }
+
+    /// The text as it is. Credentials go along only if the document is on the origin of `base_url`.
+    pub async fn read(&self, settings: &Settings) -> Result<String, Problem> {
+        match self {
+            Self::File(path) => read_file(path, MAX_DOCUMENT_BYTES).map_err(|cause| self.problem(cause)),
+            Self::Shipped(_, text) => Ok((*text).to_owned()),
+            Self::Url(url) => {
+                let http = Http::new(settings, settings.base_url.as_ref())?;
+                let fetch = async {
+                    let response = http.send(Request::get(url.clone(), "application/json, application/yaml, */*;q=0.5"), MAX_DOCUMENT_BYTES).await?;
+                    Ok(response.text()?.into_owned())
+                };
+                settings.describe(&self.to_string(), fetch).await.map_err(|mut problem| {
+                    if settings.base_url.is_none() && (problem.message.contains("answered 401") || problem.message.contains("answered 403")) {
+                        problem.message.push_str("; to send credentials with it, set `base_url` to an address on the same origin");
+                    }
+                    problem
+                })
+            }
+        }
+    }
+
+    /// The document as JSON text, whether it is written in JSON or YAML.
+    pub(crate) async fn read_json(&self, settings: &Settings) -> Result<String, Problem> {
+        let text = self.read(settings).await?;
+        let is_yaml_file = matches!(self, Self::File(path) if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")));
+        match text.trim_start().chars().next() {
+            None => Err(self.problem("the document is empty")),
+            Some('<') => Err(self.problem("this is HTML or XML; give the address of the JSON or YAML document itself")),
+            Some('{' | '[') if !is_yaml_file => Ok(text),
+            Some(_) => yaml::to_json(&text).map_err(|cause| self.problem(cause)),
+        }
+    }
+
+    pub(crate) async fn read_value(&self, settings: &Settings) -> Result<Value, Problem> {
+        serde_json::from_str(&self.read_json(settings).await?).map_err(|error| self.problem(syntax(&error)))
+    }
+
+    /// The document as JSON text, with its overlays applied and the files that it refers to taken in.
+    pub(crate) async fn read_whole(&self, settings: &Settings) -> Result<String, Problem> {
+        let json = self.read_json(settings).await?;
+        if settings.overlays.is_empty() && !bundle::refers_outside(&json) {
+            return Ok(json);
+        }
+        let mut document = serde_json::from_str(&json).map_err(|error| self.problem(syntax(&error)))?;
+        for location in &settings.overlays {
+            overlay::apply(&location.read_value(settings).await?, &mut document).map_err(|cause| location.problem(cause))?;
+        }
+        bundle::take_in(&mut document, self, settings).await;
+        Ok(document.to_string())
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Url(url) => http::shown(url).fmt(f),
+            Self::Shipped(name, _) => name.fmt(f),
+        }
+    }
+}
+
+/// The text of a file of at most `limit` bytes, or the cause and the cure.
+pub fn read_file(path: &Path, limit: u64) -> Result<String, String> {
+    let unreadable = |error: std::io::Error| format!("cannot be read: {error}; check the path");
+    let too_large = || format!("is over the limit of {} MB; split it", limit >> 20);
+    let file = std::fs::File::open(path).map_err(unreadable)?;
+    let size = file.metadata().map_err(unreadable)?.len();
+    let mut bytes = Vec::with_capacity(Some(size).filter(|size| *size <= limit).ok_or_else(too_large)? as usize);
+    if file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit {
+        return Err(too_large());
+    }
+    text::decode(bytes).ok_or_else(|| "is not UTF-8 text; save it as UTF-8".to_owned())
+}
+
+pub(crate) fn syntax(error: &serde_json::Error) -> String {
+    match error.to_string() {
+        cause if cause.starts_with("recursion limit") => format!("nesting is over the limit of 128 levels at line {}; use `$ref` for deep parts", error.line()),
+        cause if error.is_data() => cause,
+        cause => format!("not valid JSON: {cause}; mend it there"),
+    }
+}

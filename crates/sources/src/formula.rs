@@ -1,0 +1,143 @@
+//! Chemical formulas as a value type: `GaCuO2` is `CuGaO2`, and `Ca(OH)2` is `CaH2O2`.
+
+use std::collections::BTreeMap;
+
+use schemarouter_contract::ValueType;
+
+const ELEMENTS: &str = "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y \
+    Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb \
+    Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og";
+const MAX_LENGTH: usize = 200;
+/// Amounts are counted in millionths, so that `Hg0.7Cd0.3Te` stays exact.
+const ONE: u64 = 1_000_000;
+
+/// The value type `formula`.
+#[derive(Clone, Copy, Debug)]
+pub struct Formula;
+
+/// How much of each element, in alphabetical order.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Composition(BTreeMap<&'static str, u64>);
+
+impl ValueType for Formula {
+    fn name(&self) -> &'static str {
+        "formula"
+    }
+
+    fn recognises(&self, word: &str) -> bool {
+        Composition::parse(word).is_some()
+    }
+
+    /// A multiple is the same as its reduced form, which is all that most databases keep; but benzene is not acetylene.
+    fn same(&self, a: &str, b: &str) -> bool {
+        Composition::parse(a).zip(Composition::parse(b)).is_some_and(|(a, b)| a == b || a.reduced() == b || a == b.reduced())
+    }
+
+    fn spellings(&self) -> &'static [&'static str] {
+        &["reduced", "hill"]
+    }
+
+    fn spell(&self, value: &str, spelling: &str) -> Option<String> {
+        let composition = Composition::parse(value)?;
+        let composition = if spelling == "reduced" { composition.reduced() } else { composition };
+        let mut amounts: Vec<_> = composition.0.iter().collect();
+        if spelling == "hill" && composition.0.contains_key("C") {
+            amounts.sort_by_key(|(element, _)| (**element != "C", **element != "H"));
+        }
+        let written = |(element, amount): (&&str, &u64)| match amount / ONE {
+            _ if amount % ONE != 0 => None,
+            1 => Some((*element).to_owned()),
+            count => Some(format!("{element}{count}")),
+        };
+        amounts.into_iter().map(written).collect()
+    }
+}
+
+impl Composition {
+    fn parse(text: &str) -> Option<Self> {
+        let plain = |c: char| ('₀'..='₉').position(|subscript| subscript == c).and_then(|digit| char::from_digit(digit as u32, 10)).unwrap_or(c);
+        let text: String = Some(text).filter(|text| text.len() <= MAX_LENGTH)?.chars().filter(|c| *c != ' ').map(plain).collect();
+        let mut whole = Self::default();
+        // Water of crystallisation follows a dot: `CuSO4·5H2O`.
+        for (at, mut part) in text.split(['·', '•']).enumerate() {
+            let times = if at == 0 { ONE } else { amount(&mut part)? };
+            whole.add(&Self::group(&mut part).filter(|_| part.is_empty())?, times)?;
+        }
+        Some(whole)
+    }
+
+    fn group(rest: &mut &str) -> Option<Self> {
+        let mut group = Self::default();
+        while !rest.is_empty() && !rest.starts_with([')', ']']) {
+            let inner = if let Some(inside) = rest.strip_prefix(['(', '[']) {
+                let closer = if rest.starts_with('(') { ')' } else { ']' };
+                *rest = inside;
+                let inner = Self::group(rest)?;
+                *rest = rest.strip_prefix(closer)?;
+                inner
+            } else {
+                let length = 1 + usize::from(rest.as_bytes().get(1).is_some_and(u8::is_ascii_lowercase));
+                let symbol = rest.get(..length)?;
+                let element = ELEMENTS.split(' ').find(|element| *element == symbol)?;
+                *rest = &rest[length..];
+                Self([(element, ONE)].into())
+            };
+            group.add(&inner, amount(rest)?)?;
+        }
+        Some(group).filter(|group| !group.0.is_empty())
+    }
+
+    fn add(&mut self, other: &Self, times: u64) -> Option<()> {
+        for (element, amount) in &other.0 {
+            let total = self.0.entry(element).or_default();
+            *total = total.checked_add(Some(amount.checked_mul(times)? / ONE).filter(|more| *more > 0)?)?;
+        }
+        Some(())
+    }
+
+    fn reduced(&self) -> Self {
+        fn divisor(a: u64, b: u64) -> u64 {
+            if b == 0 { a } else { divisor(b, a % b) }
+        }
+        let common = self.0.values().copied().fold(0, divisor).max(1);
+        Self(self.0.iter().map(|(element, amount)| (*element, (amount / common).saturating_mul(ONE))).collect())
+    }
+}
+
+/// Takes the number at the start of `rest`; with none, it is one.
+fn amount(rest: &mut &str) -> Option<u64> {
+    let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len()));
+    *rest = after;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, "0"));
+    let well_formed = (1..=6).contains(&fraction.len()) && (whole == "0" || !whole.starts_with('0'));
+    if digits.is_empty() { Some(ONE) } else { format!("{whole}{fraction:0<6}").parse().ok().filter(|_| well_formed) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_compound_are_one_value() {
+        for (a, b) in [("GaCuO2", "CuGaO2"), ("Ca(OH)2", "CaH2O2"), ("Ga2As2", "AsGa"), ("TiO₂", "O2Ti"), ("CuSO4·5H2O", "CuH10O9S"), ("Hg0.7Cd0.3Te", "Cd3Hg7Te10")] {
+            assert!(Formula.same(a, b), "{a} {b}");
+        }
+        for (a, b) in [("Co", "CO"), ("C6H6", "C2H2"), ("TiO2", "TiO"), ("Si", "si")] {
+            assert!(!Formula.same(a, b), "{a} {b}");
+        }
+    }
+
+    #[test]
+    fn a_route_gets_the_spelling_that_it_needs() {
+        assert_eq!(Formula.spell("Ga2As2", "reduced").as_deref(), Some("AsGa"));
+        assert_eq!(Formula.spell("BrCH3", "hill").as_deref(), Some("CH3Br"));
+        assert_eq!(Formula.spell("Hg0.7Te", "hill"), None);
+    }
+
+    #[test]
+    fn words_and_ids_are_not_formulas() {
+        for word in ["", "Band", "S-0001", "S0001", "Ca(OH", "()", "2H", "H0", "Xx2", "é", "H99999999999999999999"] {
+            assert!(!Formula.recognises(word), "{word}");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! From the bytes of a response to a value.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use encoding_rs::{Encoding, UTF_8};
+use reqwest::StatusCode;
+use reqwest::header::{self, HeaderMap};
+use schemarouter_contract::Shape;
+use schemarouter_runtime::{CallError, Reply};
+use serde_json::Value;
+
+use super::Response;
+
+/// A media type without its parameters, in lower case.
+pub(crate) fn media_type(declared: &str) -> String {
+    declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+pub(crate) fn is_json(media_type: &str) -> bool {
+    media_type.ends_with("/json") || media_type.ends_with("+json")
+}
+
+fn is_xml(media_type: &str) -> bool {
+    media_type.ends_with("/xml") || media_type.ends_with("+xml")
+}
+
+/// Bytes that are not text, as a JSON string.
+pub(crate) fn data_url(media_type: &str, bytes: &[u8]) -> String {
+    format!("data:{media_type};base64,{}", STANDARD.encode(bytes))
+}
+
+fn content_type(headers: &HeaderMap) -> &str {
+    headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+fn decode<'a>(headers: &HeaderMap, body: &'a [u8]) -> (Cow<'a, str>, bool) {
+    let charset = content_type(headers).split_once("charset=").and_then(|(_, label)| Encoding::for_label(label.trim_matches(['"', ';', ' ']).as_bytes()));
+    let (text, _, malformed) = charset.unwrap_or(UTF_8).decode(body);
+    (text, malformed)
+}
+
+/// What an error's body says. JSON is written out again, so that an escaped secret in it can be found.
+pub(super) fn error_text(headers: &HeaderMap, body: &[u8], status: StatusCode) -> String {
+    let (text, _) = decode(headers, body);
+    let from_xml = || super::xml::to_value(&text, None).ok().filter(|_| is_xml(&media_type(content_type(headers)))).map(|feed| feed.get("entry").cloned().unwrap_or(feed));
+    match serde_json::from_str::<Value>(&text).ok().or_else(from_xml) {
+        _ if text.trim().is_empty() => status.canonical_reason().unwrap_or("no body").to_owned(),
+        Some(value) => value.to_string(),
+        None => text.into_owned(),
+    }
+}
+
+impl Response {
+    pub fn media_type(&self) -> String {
+        media_type(content_type(&self.headers))
+    }
+
+    pub fn text(&self) -> Result<Cow<'_, str>, CallError> {
+        match decode(&self.headers, &self.body) {
+            (text, false) => Ok(text),
+            _ => Err(CallError::Invalid("it is not text in its declared encoding".to_owned())),
+        }
+    }
+
+    pub fn json(&self) -> Result<Reply, CallError> {
+        Reply::from_json(&self.text()?)
+    }
+
+    /// The body by its media type. `expected` is the structure that is declared for it, if any.
+    pub fn decoded(&self, expected: Option<Shape<'_>>) -> Result<Reply, CallError> {
+        let media_type = self.media_type();
+        let body = match self.text() {
+            _ if self.body.is_empty() => Value::Null,
+            _ if is_json(&media_type) => return self.json(),
+            Ok(text) if is_xml(&media_type) => super::xml::to_value(&text, expected).map_err(CallError::Invalid)?,
+            Ok(text) if media_type.starts_with("text/") || !text.contains('\0') => {
+                // Some servers label their JSON as plain text, or not at all.
+                if let Some(reply) = expected.and_then(|_| Reply::from_json(&text).ok()) {
+                    return Ok(reply);
+                }
+                text.into()
+            }
+            _ => data_url(if media_type.is_empty() { "application/octet-stream" } else { &media_type }, &self.body).into(),
+        };
+        Ok(Reply { bytes: self.body.len() as u64, ..Reply::new(body) })
+    }
+}

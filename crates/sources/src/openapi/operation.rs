@@ -1,0 +1,103 @@
+//! How one operation goes on the wire.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use reqwest::Method;
+use url::Url;
+
+use crate::http::Scheme;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum In {
+    Path,
+    Query,
+    Header,
+    Cookie,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Style {
+    Simple,
+    Label,
+    Matrix,
+    Form,
+    Delimited(char),
+    DeepObject,
+    /// The value is sent as JSON text.
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Encoding {
+    pub style: Style,
+    pub explode: bool,
+    pub allow_reserved: bool,
+}
+
+/// Where one argument goes.
+#[derive(Clone, Debug)]
+pub(super) struct Placement {
+    pub argument: String,
+    pub name: String,
+    pub location: In,
+    pub encoding: Encoding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Format {
+    Json,
+    Form,
+    Multipart,
+    /// Text or bytes, as they are.
+    Raw,
+}
+
+/// How one property of a form or multipart body is sent.
+#[derive(Clone, Debug, Default)]
+pub(super) struct PartRule {
+    pub encoding: Option<Encoding>,
+    pub media_type: Option<String>,
+    pub is_file: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct BodyRule {
+    pub media_type: String,
+    pub format: Format,
+    pub required: bool,
+    /// The argument that is the whole body. Without one, each argument that has no other place is a property.
+    pub whole: Option<String>,
+    /// The arguments that are not called as their property is.
+    pub renamed: BTreeMap<String, String>,
+    pub parts: BTreeMap<String, PartRule>,
+    /// The least and the most properties.
+    pub size: (u64, u64),
+}
+
+/// What one status may bring.
+#[derive(Clone, Debug)]
+pub(super) struct ReplyRule {
+    /// `200`, `2XX` or `default`.
+    pub status: String,
+    /// Its position among the contract's outputs.
+    pub output: Option<usize>,
+    /// The media types that it also declares, which that output does not describe.
+    pub other_media: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Operation {
+    pub method: Method,
+    /// Or why there is none to call.
+    pub server: Result<Arc<Url>, String>,
+    pub path: String,
+    pub placements: Vec<Placement>,
+    /// Required headers that have only one sensible value.
+    pub constant_headers: Vec<(String, String)>,
+    pub body: Option<BodyRule>,
+    pub accept: String,
+    pub replies: Vec<ReplyRule>,
+    /// The schemes to satisfy, or what to set so that some can be.
+    pub sign_in: Result<Vec<Scheme>, String>,
+}

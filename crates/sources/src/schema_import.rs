@@ -1,0 +1,221 @@
+//! Every dialect of JSON Schema that sources use, rewritten as 2020-12 with shared definitions.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use schemarouter_contract::{Definitions, Fingerprint, JsonType, exact, for_each_subschema, reference_to, text};
+use serde_json::{Map, Value, json};
+
+/// The keywords that say something about a value without constraining it, and stay beside a nullable wrapper.
+const ANNOTATIONS: [&str; 12] = [
+    "title", "description", "readOnly", "writeOnly", "deprecated", "default", "examples", "x-unit", "x-ucum-unit", "x-optimade-unit", "unit",
+    "x-mcp-header",
+];
+
+/// Rewrites schemas, and collects the definitions that they reach.
+pub(crate) struct Importer<'a> {
+    resolve: &'a dyn Fn(&str) -> Result<Value, String>,
+    /// OpenAPI before 3.1 ignores the constraints beside a `$ref`.
+    references_stand_alone: bool,
+    names: FxHashMap<String, String>,
+    taken: FxHashSet<String>,
+    pending: Vec<(String, String)>,
+    unenforced: BTreeSet<String>,
+}
+
+/// The definitions of one document.
+pub(crate) struct Imported {
+    pub definitions: Definitions,
+    /// What is declared and cannot be enforced.
+    pub unenforced: Vec<String>,
+    flaws: FxHashMap<String, String>,
+}
+
+impl Imported {
+    /// Why `schema` cannot be used, if it reaches a definition that could not be read.
+    pub fn flaw_in(&self, schema: &Value) -> Option<&str> {
+        let reached = if self.flaws.is_empty() { Vec::new() } else { self.definitions.reached_from(schema) };
+        reached.into_iter().find_map(|name| self.flaws.get(name)).map(String::as_str)
+    }
+}
+
+impl<'a> Importer<'a> {
+    /// `resolve` gives what a `$ref` names.
+    pub fn new(resolve: &'a dyn Fn(&str) -> Result<Value, String>, references_stand_alone: bool) -> Self {
+        let (names, taken, pending, unenforced) = Default::default();
+        Self { resolve, references_stand_alone, names, taken, pending, unenforced }
+    }
+
+    pub fn import(&mut self, schema: &mut Value) {
+        let Value::Object(keywords) = schema else {
+            *schema = if schema.is_boolean() { schema.take() } else { json!({}) };
+            return;
+        };
+        let nullable = modernise(keywords);
+        let stands_alone = self.references_stand_alone && keywords.get("$ref").is_some_and(Value::is_string);
+        keywords.retain(|keyword, value| {
+            (!stands_alone || keyword == "$ref" || ANNOTATIONS.contains(&keyword.as_str())) && self.keep(keyword, value)
+        });
+        for_each_subschema(keywords, &mut |_, inner| self.import(inner));
+        if nullable {
+            admit_null(keywords);
+        }
+    }
+
+    pub fn finish(mut self) -> Imported {
+        let (mut definitions, mut flaws) = (Vec::new(), FxHashMap::default());
+        while let Some((reference, name)) = self.pending.pop() {
+            let mut schema = (self.resolve)(&reference).unwrap_or_else(|flaw| {
+                flaws.insert(name.clone(), flaw);
+                Value::Bool(false)
+            });
+            self.import(&mut schema);
+            definitions.push((name, schema));
+        }
+        Imported { definitions: definitions.into_iter().collect(), unenforced: self.unenforced.into_iter().collect(), flaws }
+    }
+
+    /// Mends a keyword's value where its meaning is plain, and says whether to keep it.
+    fn keep(&mut self, keyword: &str, value: &mut Value) -> bool {
+        let well_formed = match (keyword, &mut *value) {
+            ("$ref", Value::String(reference)) => {
+                *reference = reference_to(&self.name_for(reference));
+                true
+            }
+            ("type", _) => mend_type(value),
+            ("required", Value::Array(names)) => {
+                let mut seen = FxHashSet::default();
+                *names = names.iter().map(|name| text::plain(name).into_owned()).filter(|name| seen.insert(name.clone())).map(Value::String).collect();
+                true
+            }
+            ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", _) => mend_number(value).is_some(),
+            ("multipleOf", _) => mend_number(value).is_some_and(|number| number > 0.0),
+            ("minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains" | "maxContains", _) => {
+                mend_number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0)
+            }
+            ("enum" | "allOf" | "anyOf" | "oneOf" | "prefixItems", _) => value.as_array().is_some_and(|list| !list.is_empty()),
+            ("properties" | "patternProperties" | "dependentSchemas" | "dependentRequired", _) => value.is_object(),
+            ("items" | "additionalProperties" | "unevaluatedProperties" | "unevaluatedItems" | "propertyNames" | "contains" | "not" | "if" | "then" | "else", _) => {
+                value.is_object() || value.is_boolean()
+            }
+            ("pattern", _) => value.is_string(),
+            ("uniqueItems", _) => value.is_boolean(),
+            ("const" | "default" | "xml", _) => true,
+            ("required" | "$ref" | "$dynamicRef" | "$recursiveRef", other) => {
+                let says_nothing = *other == Value::Bool(false);
+                return !says_nothing && self.cannot_enforce(keyword, value);
+            }
+            ("examples", _) => return value.as_array().is_some_and(|examples| examples.len() < 4 && examples.iter().all(Value::is_string)),
+            ("readOnly" | "writeOnly" | "deprecated" | "x-identifier", _) => return *value == Value::Bool(true),
+            ("format", _) => return value.is_string(),
+            _ => return ANNOTATIONS.contains(&keyword) && value.is_string(),
+        };
+        well_formed || self.cannot_enforce(keyword, value)
+    }
+
+    fn cannot_enforce(&mut self, keyword: &str, value: &Value) -> bool {
+        self.unenforced.insert(format!("`{keyword}: {}` is not valid JSON Schema that can be checked, so it is not enforced", text::clip(&value.to_string(), 60)));
+        false
+    }
+
+    /// A definition keeps its own name where that is free and plain, so that contracts read well.
+    fn name_for(&mut self, reference: &str) -> String {
+        if let Some(name) = self.names.get(reference) {
+            return name.clone();
+        }
+        let own = ["#/components/schemas/", "#/definitions/", "#/$defs/"].iter().find_map(|prefix| reference.strip_prefix(prefix));
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+        let name = own.filter(|name| name.chars().all(is_plain) && !name.is_empty() && !self.taken.contains(*name)).map_or_else(
+            || {
+                let last: String = reference.rsplit('/').next().unwrap_or_default().chars().filter(|c| is_plain(*c)).collect();
+                format!("{last}-{:.12}", Fingerprint::of_bytes(reference.as_bytes()).to_string())
+            },
+            str::to_owned,
+        );
+        self.taken.insert(name.clone());
+        self.names.insert(reference.to_owned(), name.clone());
+        self.pending.push((reference.to_owned(), name.clone()));
+        name
+    }
+}
+
+/// Rewrites the keywords of older dialects, and says whether the schema is nullable.
+fn modernise(keywords: &mut Map<String, Value>) -> bool {
+    let is_old = |(keyword, value): (&String, &Value)| match keyword.as_str() {
+        "nullable" | "x-nullable" | "dependencies" | "discriminator" | "exclusiveMinimum" | "exclusiveMaximum" => true,
+        "items" => value.is_array(),
+        "type" => value == "file",
+        _ => false,
+    };
+    if !keywords.iter().any(is_old) {
+        return false;
+    }
+    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if let Some(&Value::Bool(is_exclusive)) = keywords.get(exclusive) {
+            keywords.shift_remove(exclusive);
+            let limit = if is_exclusive { keywords.shift_remove(bound) } else { None };
+            keywords.extend(limit.map(|limit| (exclusive.to_owned(), limit)));
+        }
+    }
+    if keywords.get("items").is_some_and(Value::is_array) {
+        rename_keyword(keywords, "items", "prefixItems");
+        rename_keyword(keywords, "additionalItems", "items");
+    }
+    // A discriminator picks the branch, so a value may fit others as well.
+    if keywords.contains_key("discriminator") && !keywords.contains_key("anyOf") {
+        rename_keyword(keywords, "oneOf", "anyOf");
+    }
+    if keywords.get("type").is_some_and(|declared| declared == "file") {
+        keywords.extend([("type".to_owned(), json!("string")), ("format".to_owned(), json!("binary"))]);
+    }
+    if let Some(Value::Object(dependencies)) = keywords.get_mut("dependencies").map(Value::take) {
+        let (required, schemas): (Map<_, _>, Map<_, _>) = dependencies.into_iter().partition(|(_, needs)| needs.is_array());
+        keywords.extend([("dependentRequired".to_owned(), required.into()), ("dependentSchemas".to_owned(), schemas.into())]);
+    }
+    ["nullable", "x-nullable"].iter().any(|keyword| keywords.get(*keyword) == Some(&Value::Bool(true)))
+}
+
+fn rename_keyword(keywords: &mut Map<String, Value>, from: &str, to: &str) {
+    if let Some(value) = keywords.shift_remove(from) {
+        keywords.insert(to.to_owned(), value);
+    }
+}
+
+fn admit_null(keywords: &mut Map<String, Value>) {
+    if ["$ref", "allOf", "anyOf", "oneOf", "not", "const"].iter().any(|keyword| keywords.contains_key(*keyword)) {
+        let (annotations, constraints): (Map<_, _>, Map<_, _>) = std::mem::take(keywords).into_iter().partition(|(keyword, _)| ANNOTATIONS.contains(&keyword.as_str()));
+        *keywords = annotations;
+        keywords.insert("anyOf".to_owned(), Value::Array(vec![constraints.into(), json!({"type": "null"})]));
+        return;
+    }
+    for (keyword, null) in [("type", Value::from("null")), ("enum", Value::Null)] {
+        match keywords.get_mut(keyword) {
+            Some(Value::Array(members)) if !members.contains(&null) => members.push(null),
+            Some(single @ Value::String(_)) if *single != null => *single = Value::Array(vec![single.take(), null]),
+            _ => {}
+        }
+    }
+}
+
+fn mend_type(declared: &mut Value) -> bool {
+    match declared {
+        Value::String(name) => {
+            name.make_ascii_lowercase();
+            name == "null" || JsonType::parse(name).is_some()
+        }
+        Value::Array(names) => {
+            // In YAML an unquoted `null` is not the name of a type.
+            names.iter_mut().filter(|name| name.is_null()).for_each(|name| *name = "null".into());
+            names.dedup();
+            !names.is_empty() && names.iter_mut().all(|name| name.is_string() && mend_type(name))
+        }
+        _ => false,
+    }
+}
+
+fn mend_number(value: &mut Value) -> Option<f64> {
+    if let Value::String(digits) = value {
+        *value = exact::number(digits)?.into();
+    }
+    value.as_f64()
+}
