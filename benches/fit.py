@@ -1,8 +1,9 @@
-"""Fit the raw planner's weights: a softmax over routes and "nothing fits", and a logistic model of fields.
+"""Fit the raw planner's weights: a softmax over routes, and logistic models of fields and of the verdict.
 
     fit.py SAMPLES_PROGRAM NODE_MODULES QUESTIONS_FOLDER... [--model NAME] [--write FILE]
 
 Prints the share of questions routed rightly for each set, with weights fitted on the other sets.
+The verdict is fitted on the ranking that the program was built with, so fit, rebuild and fit again.
 """
 
 import argparse
@@ -18,33 +19,33 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 Vector = NDArray[np.float64]
-ROUTE_PENALTY = 0.12
-FIELD_PENALTY = 0.5
+ROUTE_PENALTY = 0.25
+LOGISTIC_PENALTY = 0.4
 
 
 @dataclass
 class Example:
-    """One question: a row for each route and a last one for "nothing fits", and a row for each field."""
+    """One question: a row for each route and each field of the right route, and the signals of the best route."""
 
     set_name: str
+    answerable: bool
     routes: Vector
     right_routes: NDArray[np.bool_]
     fields: Vector
     right_fields: Vector
+    signals: list[float] | None
 
 
 def example(set_name: str, question: dict[str, Any], sample: dict[str, Any]) -> Example:
-    route_width, nothing_width = len(sample["route_features"]), len(sample["nothing"])
-    rows = [features + [0.0] * nothing_width for _, features in sample["routes"]]
-    rows.append([0.0] * route_width + sample["nothing"])
-    right = [name in question["gold"] for name, _ in sample["routes"]] + [not question["gold"]]
     wanted = {path for piece in question.get("fields", []) for path in piece}
     return Example(
         set_name,
-        np.array(rows),
-        np.array(right),
+        bool(question["gold"]),
+        np.array([features for _, features in sample["routes"]]),
+        np.array([name in question["gold"] for name, _ in sample["routes"]]),
         np.array([features for _, features in sample["fields"]]).reshape(-1, len(sample["field_features"])),
         np.array([float(path in wanted) for path, _ in sample["fields"]]),
+        sample["signals"] if sample["routes"] else None,
     )
 
 
@@ -63,14 +64,11 @@ def fit_routes(examples: list[Example]) -> Vector:
     return np.asarray(minimize(loss, np.zeros(usable[0].routes.shape[1]), jac=True, method="L-BFGS-B").x)
 
 
-def fit_fields(examples: list[Example]) -> Vector:
-    rows = np.concatenate([e.fields for e in examples])
-    right = np.concatenate([e.right_fields for e in examples])
-
+def fit_logistic(rows: Vector, right: Vector) -> Vector:
     def loss(weights: Vector) -> tuple[float, Vector]:
         scores = rows @ weights
-        total = np.logaddexp(0, scores).sum() - scores @ right + FIELD_PENALTY * weights @ weights / 2
-        return float(total), (expit(scores) - right) @ rows + FIELD_PENALTY * weights
+        total = np.logaddexp(0, scores).sum() - scores @ right + LOGISTIC_PENALTY * weights @ weights / 2
+        return float(total), (expit(scores) - right) @ rows + LOGISTIC_PENALTY * weights
 
     return np.asarray(minimize(loss, np.zeros(rows.shape[1]), jac=True, method="L-BFGS-B").x)
 
@@ -102,16 +100,19 @@ def main() -> None:
     shares = {}
     for name in dict.fromkeys(e.set_name for e in examples):
         weights = fit_routes([e for e in examples if e.set_name != name])
-        answerable = [e for e in examples if e.set_name == name and not e.right_routes[-1] and len(e.routes) > 1]
-        shares[name] = float(np.mean([e.right_routes[np.argmax(e.routes[:-1] @ weights)] for e in answerable]))
+        answerable = [e for e in examples if e.set_name == name and e.answerable and len(e.routes)]
+        shares[name] = float(np.mean([e.right_routes[np.argmax(e.routes @ weights)] for e in answerable]))
     print(json.dumps({name: round(share, 2) for name, share in shares.items()}), f"mean {np.mean([*shares.values()]):.3f}")
 
     if options.write:
-        weights, width = fit_routes(examples), len(sample["route_features"])
+        judged = [e for e in examples if e.signals]
+        signals = np.array([e.signals for e in judged])
+        fields = np.concatenate([e.fields for e in examples]), np.concatenate([e.right_fields for e in examples])
         fitted = {
-            "route": named(sample["route_features"], weights[:width]),
-            "nothing": named(sample["nothing_features"], weights[width:]),
-            "field": named(sample["field_features"], fit_fields(examples)),
+            "route": named(sample["route_features"], fit_routes(examples)),
+            "answerable": named(sample["signal_names"], fit_logistic(signals, np.array([e.answerable for e in judged]))),
+            "right": named(sample["signal_names"], fit_logistic(signals, np.array([e.right_routes[0] for e in judged]))),
+            "field": named(sample["field_features"], fit_logistic(*fields)),
             "thresholds": json.loads(options.write.read_text())["thresholds"],
         }
         options.write.write_text(json.dumps(fitted, indent=2) + "\n")

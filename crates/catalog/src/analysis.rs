@@ -168,7 +168,9 @@ impl<'a> Analyser<'a> {
         };
         let wraps_one_thing = properties.len() <= 4 && levels == FIELD_LEVELS;
         for (name, inner) in properties {
-            words::for_each_word(name, |word| self.term(word, true).into_iter().for_each(|term| keep(term, 0.9)));
+            // `comments_url` points at comments and holds none.
+            let strength = if name.ends_with("_url") || name.ends_with("Url") { 0.45 } else { 0.9 };
+            words::for_each_word(name, |word| self.term(word, true).into_iter().for_each(|term| keep(term, strength)));
             if levels == FIELD_LEVELS {
                 let description = head(inner.text("description"), DETAIL_BYTES);
                 words::for_each_word(description, |word| self.term(word, false).into_iter().for_each(|term| keep(term, 0.45)));

@@ -37,6 +37,7 @@ pub struct Snapshot {
     vocabulary: Arc<Vocabulary>,
     slots: OnceLock<FxHashMap<RouteId, Slot>>,
     names: OnceLock<FxHashMap<String, Vec<Slot>>>,
+    initials: OnceLock<FxHashMap<String, Vec<Term>>>,
     index: OnceLock<Index>,
     dependencies: OnceLock<Dependencies>,
     semantics: Option<Semantics>,
@@ -50,8 +51,8 @@ impl Snapshot {
             starts.push(contracts.len());
             contracts.extend_from_slice(part.contracts());
         }
-        let (slots, names, index, dependencies) = Default::default();
-        Self { version, parts, starts, contracts, vocabulary, slots, names, index, dependencies, semantics: None }
+        let (slots, names, initials, index, dependencies) = Default::default();
+        Self { version, parts, starts, contracts, vocabulary, slots, names, initials, index, dependencies, semantics: None }
     }
 
     /// Adds the vectors that make search hybrid.
@@ -156,6 +157,12 @@ impl Snapshot {
     /// The catalogue's terms that a folded word may stand for, its own first.
     pub fn senses(&self, word: &str) -> Vec<Sense> {
         self.index().lexicon.senses(word)
+    }
+
+    /// The terms of the phrase in routes' summaries that most often has these initials: `pr` for "pull request".
+    pub fn spelled_out(&self, initials: &str) -> &[Term] {
+        let phrases = self.initials.get_or_init(|| crate::lexicon::phrases_by_initials(self.contracts.iter().map(|contract| contract.summary.as_str())));
+        phrases.get(initials).map_or(&[], Vec::as_slice)
     }
 
     /// How few routes have `term`, from near 0 (all do) to 1 (one does). `None` if none does.

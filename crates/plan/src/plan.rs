@@ -75,7 +75,9 @@ impl Plan {
         if !self.unused.is_empty() {
             open.push(format!("there is no place for {}: give it as a named argument, or leave it out", listed(&self.unused)));
         }
-        if !self.choices.is_empty() {
+        if let [only] = self.choices.as_slice() {
+            open.push(format!("`{only}` is only a weak match: `call` it if it is the one, or ask in its own words"));
+        } else if !self.choices.is_empty() {
             open.push(format!("the question could mean {}: name the one that you want", listed(&self.choices)));
         }
         if !open.is_empty() {

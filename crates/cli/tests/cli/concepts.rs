@@ -89,7 +89,7 @@ async fn lab(reply: Value) -> (Upstream, Project) {
 async fn a_rest_route_gets_its_spelling_its_bounds_and_its_projection() {
     let (upstream, project) = lab(json!({"data": [{"id": "a", "electronic": {"gap": 1500}}, {"id": "b", "electronic": {"gap": 1501}}]})).await;
     assert_eq!(data(&project.ask("band gap of GaAs above 1.5 eV")), json!([{"id": "b", "band_gap": 1.501}]));
-    assert_eq!(upstream.targets().await, ["/m?q=AsGa&low=1500&_fields=id%2Celectronic"]);
+    assert_eq!(upstream.targets().await, ["/m?q=AsGa&_fields=id%2Celectronic&low=1500"]);
     assert_eq!(project.ask("band gap below 1 eV")["status"], "no_route");
 }
 

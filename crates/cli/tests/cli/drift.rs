@@ -102,6 +102,9 @@ async fn being_killed_while_writing_leaves_the_old_file_whole() {
 
     let entry = std::fs::read_dir(fetched.path("cache/sources")).unwrap().next().unwrap().unwrap().path();
     for (project, command, file) in [(&local, "lock", "schemarouter.lock"), (&local, "snapshot saved.json", "saved.json"), (&fetched, "inspect", entry.to_str().unwrap())] {
+        if command.starts_with("snapshot") {
+            project.json(&["lock"]);
+        }
         let before = project.read(file);
         let script = format!("ulimit -c 0; ulimit -f 16; exec \"$0\" {command}");
         let mut shell = std::process::Command::new("sh");

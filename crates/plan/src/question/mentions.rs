@@ -57,6 +57,11 @@ pub(super) fn find(text: &str, tokens: &[Token<'_>], today: Date, units: &Units)
     (finder.found, asked_units)
 }
 
+fn is_short_code(token: &Token<'_>) -> bool {
+    let has = |class: fn(&u8) -> bool| token.text.as_bytes().iter().any(class);
+    !token.quoted && token.text.len() <= 4 && has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && !has(u8::is_ascii_lowercase)
+}
+
 struct Finder<'q> {
     text: &'q str,
     tokens: &'q [Token<'q>],
@@ -159,6 +164,8 @@ impl Finder<'_> {
             _ if text.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.')) => Kind::Email,
             _ if matches!(&*token.folded, "e.g" | "i.e" | "and/or" | "w/o" | "n/a") => return None,
             Some((left, right)) if !left.is_empty() && !right.is_empty() && !right.contains('/') => Kind::Pair,
+            // Postcodes and the like are written in two groups.
+            _ if self.tokens.get(at..at + 2).is_some_and(|both| both.iter().all(is_short_code)) => return Some((Kind::Code, 2)),
             _ if text.contains(|c: char| c.is_ascii_digit() || "/.:#@".contains(c)) => Kind::Code,
             _ if text.contains('_') && !text.split('_').all(is_english) => Kind::Code,
             _ => return self.name_at(at).map(|length| (Kind::Name, length)),

@@ -46,6 +46,11 @@ impl<'a> Question<'a> {
         tokens::word(&self.tokens, at)
     }
 
+    /// Whether the token at `at` is followed by `'s`.
+    pub fn is_possessive(&self, at: usize) -> bool {
+        self.tokens.get(at).is_some_and(|token| ["'s", "’s"].iter().any(|ending| self.text[token.span.end..].starts_with(ending)))
+    }
+
     pub fn mention_at(&self, token: usize) -> Option<&Mention> {
         self.mentions.iter().find(|mention| mention.tokens.contains(&token))
     }

@@ -102,10 +102,12 @@ impl Binder<'_> {
             placed[offer.value] = true;
             bound.conditions.extend(offer.conditions);
             bound.spent.push(stated.tokens.clone());
-            *if stated.firm { &mut bound.cues } else { &mut bound.weak_cues } += offer.cue;
+            let is_foreign = self.wording.at(stated.tokens.start).any(Word::is_foreign);
+            *if stated.firm || (is_foreign && offer.cue >= ENOUGH) { &mut bound.cues } else { &mut bound.weak_cues } += offer.cue;
             bound.placed += usize::from(stated.firm);
             bound.guessed += usize::from(offer.cue < ENOUGH);
         }
+        self.take_fellows(&mut bound);
         self.set_options(&mut bound);
         let is_given = |stated: &Stated| given.values().any(|value| schemarouter_contract::text::plain(value) == stated.text);
         let has_no_place = |(at, stated): &(usize, &Stated)| stated.firm && !placed[*at] && !stated.tokens.clone().all(|token| bound.has_spent(token)) && !is_given(stated);
@@ -118,6 +120,19 @@ impl Binder<'_> {
             }
         }
         bound
+    }
+
+    /// In "the north and south branches" the first word is a value because the second is.
+    fn take_fellows(&self, bound: &mut Bound) {
+        for fellow in self.values.iter().rev().filter(|stated| stated.kind.is_none() && matches!(self.question.word(stated.tokens.end), "and" | "or" | ",")) {
+            let next = self.values.iter().find(|next| next.kind.is_none() && next.tokens.start == fellow.tokens.end + 1 && bound.has_spent(next.tokens.start));
+            let is_before_label = next.is_some_and(|next| words::is_plural(self.question.word(next.tokens.end)));
+            let list = next.and_then(|next| bound.arguments.values_mut().filter_map(Value::as_array_mut).find(|list| list.iter().any(|item| *item == *next.text)));
+            if let Some(list) = list.filter(|_| is_before_label) {
+                list.insert(0, fellow.text.as_str().into());
+                bound.spent.push(fellow.tokens.clone());
+            }
+        }
     }
 
     fn take_given(&self, given: &Arguments, bound: &mut Bound) {
@@ -187,10 +202,13 @@ impl Binder<'_> {
             let plain_words = ["date", "time", "created", "start", "end", "begin", "from", "to", "since", "until", "before", "after", "min", "max", "at"];
             cue -= 0.1 * parameter.words.iter().filter(|word| !plain_words.contains(&word.as_str())).count() as f32;
         }
+        if cue < ENOUGH && stated.kind == Some(Kind::Name) && parameter.purpose == Purpose::Identifier {
+            return None;
+        }
         if cue < ENOUGH && parameter.required {
             let names_something_else = stated.labels.iter().any(|(label, closeness)| *closeness == 1.0 && self.wording.words[*label].known);
             // Values tend to be said from the innermost outwards.
-            cue = if names_something_else { 0.1 } else { 0.2 } + parameter.position.unwrap_or(0) as f32 * 1e-4;
+            cue = if names_something_else { 0.14 } else { 0.15 } + parameter.position.unwrap_or(0) as f32 * 1e-3 / (2.0 + value as f32);
         }
         plain(cue + if parameter.required { 0.02 } else { 0.0 }, settings).filter(|_| parameter.required || cue >= ENOUGH)
     }
@@ -259,15 +277,18 @@ impl Binder<'_> {
             true => follows_preposition(question, start.saturating_sub(1)) && !question.word(start).ends_with("ed") || question.before(start, 1).ends_with("ed") || question.before(start, 2).ends_with("ed") || matches!(question.before(start, 1), "is" | "=" | "named" | "called"),
             false => matches!(question.before(start, 1), "the" | "my") && (follows_preposition(question, start - 1) || foreign),
         };
+        // "On branch develop", where only the parameter's description speaks of branches.
+        let is_introduced = start > 1 && stated.labels.first().is_some_and(|(label, _)| self.wording.words[*label].token + 1 == start && !words::is_plural(&self.wording.words[*label].folded))
+            && crate::question::is_preposition(question.before(start, 2)) && self.wording.at(start + 1).next().is_none() && !words::is_plural(question.word(start));
         let is_column_value = self.contract.filtering != Filtering::None && label_first && question.before(start, 2) != "and" && self.wording.at(stated.tokens.end).next().is_none();
         if !is_free_text || self.wording.at(start).any(is_own_word) && !foreign {
             None
-        } else if by_label >= 0.7 && (foreign || in_phrase || is_column_value || stated.kind.is_some()) {
+        } else if (by_label >= 0.45 && (foreign || in_phrase)) || (by_label >= 0.7 && (is_column_value || stated.kind.is_some())) || (by_label >= 0.3 && is_introduced) {
             Some(by_label * if foreign { 0.9 } else { 0.6 })
         } else {
-            let stands_alone = follows_preposition(question, start) && !question.word(start).ends_with("ing");
+            let stands_alone = (follows_preposition(question, start) && !question.word(start).ends_with("ing")) || stated.kind.is_some();
             let takes_names = parameter.purpose != Purpose::Identifier || parameter.words.iter().any(|word| word == "slug");
-            (foreign && stands_alone && parameter.required && takes_names).then_some(0.25)
+            (((foreign && stands_alone) || question.is_possessive(start)) && parameter.required && takes_names).then_some(0.25)
         }
     }
 

@@ -84,7 +84,8 @@ impl Target<'_> {
         let fits_length = (length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX)).contains(&written.chars().count());
         let is_name = matches!(stated.kind, Some(Kind::Name));
         if let Some(code) = self.code_for(written).filter(|_| is_name) {
-            return Some((code, 0.9));
+            // In "Denver, CO, US" the last one is the country.
+            return Some((code, 0.9 + stated.tokens.start as f32 * 1e-4));
         }
         if !self.profile.takes(JsonType::String) || has_pattern == Some(false) || !fits_length || (self.shape.element().text("format") == "uuid" && !is_uuid) {
             return None;
@@ -96,8 +97,9 @@ impl Target<'_> {
             (Some(Kind::Name), Purpose::Query) if stated.firm => 0.3,
             (Some(Kind::Name), Purpose::Place) if stated.firm => if matches!(before, "in" | "at" | "near" | "for") { 0.8 } else { 0.5 },
             (Some(Kind::Name), Purpose::Other) if before == "," && written.len() == 2 && self.profile.words.iter().any(|word| matches!(word.as_str(), "state" | "province")) => 0.6,
+            (Some(Kind::Email), _) if self.shape.text("description").to_lowercase().contains("email") => 0.5,
             (Some(Kind::Name), Purpose::Identifier) if written.contains(' ') => return None,
-            (Some(Kind::Code), _) if self.has_own_prefix(written) => 0.9,
+            (Some(Kind::Code), _) if self.prefix_cue(written) > 0.0 => self.prefix_cue(written),
             (Some(Kind::Code), _) if has_pattern == Some(true) || self.is_like_example(written) => 0.5,
             (Some(Kind::Code), Purpose::Identifier | Purpose::Other) if self.has_own_initial(written) => 0.3,
             _ => 0.0,
@@ -119,16 +121,19 @@ impl Target<'_> {
     }
 
     /// `cus_…` for a customer, `pi_…` for a payment intent.
-    fn has_own_prefix(&self, id: &str) -> bool {
-        let Some((prefix, _)) = id.split_once(['_', ':', '-']) else { return false };
-        let prefix = prefix.to_lowercase();
-        let abbreviates = |name: &str| {
+    fn prefix_cue(&self, id: &str) -> f32 {
+        let prefix = id.split_once(['_', ':', '-']).map(|(prefix, _)| prefix.to_lowercase()).unwrap_or_default();
+        let cue = |words: &[String]| {
+            let name = words.concat();
             let mut letters = name.chars();
-            prefix.len() > 1 && name.get(..1) == prefix.get(..1) && prefix.chars().all(|letter| letters.any(|own| own == letter))
+            match () {
+                () if name.starts_with(&prefix) || prefix.chars().eq(words.iter().filter_map(|word| word.chars().next())) => 0.9,
+                () if name.get(..1) == prefix.get(..1) && prefix.chars().all(|letter| letters.any(|own| own == letter)) => 0.5,
+                () => 0.0,
+            }
         };
-        let words = &self.profile.words;
-        let is_short_for = |words: &[String]| abbreviates(&words.concat()) && (prefix.len() > 2 || words.len() == 1 || prefix.chars().eq(words.iter().filter_map(|word| word.chars().next())));
-        matches!(self.profile.purpose, Purpose::Identifier | Purpose::Other) && words.windows(1).chain(words.windows(2)).any(is_short_for)
+        let (words, takes_ids) = (&self.profile.words, matches!(self.profile.purpose, Purpose::Identifier | Purpose::Other));
+        words.windows(1).chain(words.windows(2)).filter(|_| takes_ids && prefix.len() > 1).map(cue).fold(0.0, f32::max)
     }
 
     /// `C04KQ7` for a channel.
@@ -145,7 +150,7 @@ impl Target<'_> {
 
     /// One end of `period`, for a parameter that takes the end `edge`.
     fn moment(&self, period: &Period, edge: Edge) -> Option<Converted> {
-        if self.profile.words == ["year"] {
+        if self.profile.words.first().is_some_and(|word| word == "year") {
             let is_whole_year = period.first == period.first.first_of_year() && period.last == period.first.last_of_year();
             return Some((self.number(&period.first.year().into()).filter(|_| is_whole_year && period.edge == Edge::During)?, 1.0));
         }

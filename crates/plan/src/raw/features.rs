@@ -6,7 +6,7 @@ use super::bind::{Binder, Bound};
 use super::wording::Word;
 
 /// The names of a route's features, in order.
-pub(super) const NAMES: [&str; 27] = [
+pub(super) const NAMES: [&str; 31] = [
     "words",
     "text",
     "explained",
@@ -32,6 +32,10 @@ pub(super) const NAMES: [&str; 27] = [
     "deprecated",
     "first_word",
     "label_unexplained",
+    "implied_segment",
+    "sub_resource",
+    "one_asked_of_list",
+    "many_asked_of_one",
     "meaning",
     "meaning_behind_best",
 ];
@@ -65,7 +69,10 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
     };
     let own_segment = |segment: &&super::profile::Segment| profile.is_own && segment.terms == [words::Term::of("user")];
     let unsaid: f32 = profile.segments.iter().filter(|segment| !own_segment(segment)).map(|segment| 1.0 - said(segment)).sum();
-    let subject = wording.words.iter().find(|word| binder.is_subject(word));
+    let is_implied = |segment: &super::profile::Segment| segment.picked_by.is_none() && segment.terms.iter().any(|term| wording.asks.implied.contains(term));
+    let subjects = || wording.words.iter().filter(|word| binder.is_subject(word));
+    let is_pointed = |word: &Word| !words::is_plural(&word.folded) && (1..=2).any(|back| matches!(question.before(word.token, back), "the" | "that" | "this")) && wording.at(word.token + 1).next().is_none_or(|_| question.is_possessive(word.token));
+    let subject = subjects().next();
     let agreement = subject.map_or(0.0, |word| if words::is_plural(&word.folded) == profile.returns_list { 1.0 } else { -1.0 });
 
     let open = || (0..profile.parameters.len()).filter(|at| profile.parameters[*at].required && !is_bound(*at));
@@ -113,6 +120,10 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
         flag(profile.deprecated),
         first.map_or(0.0, strength),
         unexplained_labels as f32,
+        flag(profile.segments.iter().any(is_implied)),
+        profile.segments.last().filter(|last| last.picked_by.is_none() && profile.segments.iter().any(|segment| segment.picked_by.is_some_and(is_bound))).map_or(0.0, said),
+        flag(profile.returns_list && subjects().any(is_pointed)),
+        flag(open().next().is_some() && subjects().any(|word| words::is_plural(&word.folded)) && !profile.returns_list),
         support.cosine,
         support.best_cosine - support.cosine,
     ]

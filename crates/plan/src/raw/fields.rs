@@ -5,11 +5,11 @@ use schemarouter_contract::FieldPath;
 
 use super::bind::{Binder, Bound};
 use super::outline::{Entry, Holds, Outline};
-use super::weights::Weights;
+use super::weights::{Weights, probability};
 use super::wording::Word;
 
 /// The names of a field's features, in order.
-pub(super) const NAMES: [&str; 27] = [
+pub(super) const NAMES: [&str; 30] = [
     "bias",
     "name",
     "name_covered",
@@ -35,6 +35,9 @@ pub(super) const NAMES: [&str; 27] = [
     "expandable",
     "is_argument",
     "crowd",
+    "label_under_subject",
+    "outside",
+    "own_name_said",
     "meaning",
     "meaning_behind_best",
 ];
@@ -61,6 +64,7 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
             () if word.repeated || question.is_negated(word.token) => 0.0,
             () if bound.has_spent(word.token) => 0.15,
             () if in_path || labels_value || word.is_filler => 0.33,
+            () if word.aside => 0.6,
             () => 1.0,
         }
     };
@@ -74,6 +78,7 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
     let anything_named = weighted().zip(&best).any(|((_, weight), best)| weight == 1.0 && *best > 0.5);
     let implied: Vec<Term> = [
         (asks.person, "user author owner creator assignee by login"),
+        (asks.place, "location address city place"),
         (asks.reason, "reason message cause error failure"),
         (asks.count, "count total quantity number"),
         (asks.amount, "amount size total price cost duration balance"),
@@ -85,6 +90,7 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
     .collect();
     let says = |word: &str| wording.says(Term::of(word)) > 0.5;
     let (link_asked, id_asked) = (says("url") || says("link"), says("id"));
+    let crowd = (entries.iter().filter(|entry| entry.level == 0).count().max(1) as f32).ln() / 3.0;
     let best_cosine = cosines.iter().copied().fold(0.0, f32::max);
 
     let score_one = |(at, entry): (usize, &'a Entry)| {
@@ -134,11 +140,14 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
             flag(entry.is_paging),
             flag(entry.expandable),
             flag(entry.path.steps().last().is_some_and(|name| bound.arguments.contains_key(name))),
-            (entries.len() as f32).ln() / 5.0,
+            crowd,
+            flag(entry.is_label && entry.level > 0 && asks.things) * parent,
+            flag(entry.outside),
+            flag(covered > 0.95 && entry.level == 0),
             cosine,
             best_cosine - cosine,
         ];
-        Scored { entry, probability: weights.field_probability(&features), features, word }
+        Scored { entry, probability: probability(&weights.field, &features), features, word }
     };
     let mut scored: Vec<_> = entries.iter().enumerate().map(score_one).collect();
     scored.sort_by(|a, b| b.probability.total_cmp(&a.probability));
@@ -156,7 +165,7 @@ pub(super) fn choose(scored: &[Scored<'_>], binder: &Binder<'_>, weights: &Weigh
     let mut answered: Vec<usize> = scored.iter().filter(|field| field.probability >= weights.sure_of_field).filter_map(|field| field.word).collect();
     answered.sort_unstable();
     answered.dedup();
-    let room = 4 + binder.wording.asks.joins.min(answered.len().saturating_sub(1).max(1));
+    let room = 4 + binder.wording.asks.joins.min(answered.len().saturating_sub(1));
 
     let mut open: Vec<_> = scored.iter().take(room * 8).filter(|field| !is_left_out(field.entry)).collect();
     let mut chosen: Vec<&Scored<'_>> = Vec::new();

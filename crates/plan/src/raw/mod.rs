@@ -2,7 +2,7 @@
 //!
 //! Values are bound before routes are ranked, because a route that has a place for each of them is
 //! far likelier than one that merely shares words. Routes and fields are then scored by small linear
-//! models, in which "nothing fits" competes with the routes.
+//! models (`weights`), and a last one says whether the best route is good enough (`verdict`).
 
 mod bind;
 mod convert;
@@ -14,6 +14,7 @@ mod parameter;
 mod profile;
 mod rank;
 mod stated;
+mod verdict;
 mod weights;
 mod wording;
 
@@ -38,17 +39,17 @@ const MENU_FIELDS: usize = 24;
 const EMBEDDED_FIELDS: usize = 160;
 /// Verbs that open an order to change something.
 const ORDERS: &str = "add approve archive assign book buy cancel change close create delete destroy disable drop edit enable \
-    erase invite make merge move pause pay post publish purge put reboot refund remove rename reopen replace reset restart \
+    erase invite make mark merge move pause pay post publish purge put reboot refund remove rename reopen replace reset restart \
     revoke send set start stop submit transfer update upload wipe write";
 
 /// The features behind one plan, from which the weights are fitted.
 #[derive(Debug, Serialize)]
 pub struct Sample {
     route_features: &'static [&'static str],
-    nothing_features: &'static [&'static str],
+    signal_names: &'static [&'static str],
     field_features: &'static [&'static str],
     routes: Vec<(String, Vec<f32>)>,
-    nothing: Vec<f32>,
+    signals: Option<Vec<f32>>,
     fields: Vec<(FieldPath, Vec<f32>)>,
 }
 
@@ -56,31 +57,41 @@ impl Raw<'_> {
     pub fn plan(&self, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
         let mut plan = match self.ranked.first() {
             _ if self.is_an_order() => Plan::no_route("that asks for a change, and questions run reads only; find the route with `search` and `call` it"),
-            Some(best) if self.doubt < self.weights.decline => {
-                let mut plan = self.plan_for(best, &best.bound, None, health)?;
-                let rivals = self.ranked.iter().take(3).filter(|rival| rival.probability > best.probability / 10.0);
-                if self.confidence(best) < self.weights.sure_of_route {
-                    plan.choices = rivals.map(|rival| self.snapshot.contract(rival.slot).id.to_string()).collect();
-                }
-                plan.settled()
-            }
-            _ => Plan::no_route("no route answers this question; `search` lists the nearest ones"),
+            Some(best) => self.plan_if_sure(best, health)?,
+            None => Plan::no_route("there is no read to answer it; `inspect` shows each source's routes and their effects"),
         };
         plan.explanation = self.request.explain.then(|| self.explanation());
         Ok(plan)
     }
 
-    /// The belief in a route, with that in the equal ones that priority or preference puts behind it.
-    fn confidence(&self, best: &Ranked) -> f32 {
-        let source = |route: &Ranked| &self.snapshot.contract(route.slot).source;
-        let outranked = |rival: &&Ranked| rival.score == best.score && (source(rival).priority < source(best).priority || self.is_preferred_over(best, rival));
-        let settled: f32 = self.ranked.iter().take(SHOWN).filter(outranked).map(|rival| rival.probability).sum();
-        (best.probability + settled) * (1.0 - self.doubt)
+    fn plan_if_sure(&self, best: &Ranked, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
+        let scored = self.scored_fields(best.slot, &best.bound)?;
+        let signals = self.signals_of(best, &scored);
+        let has_evidence = best.features[0] > 0.0 || best.bound.cues > 0.0;
+        if !has_evidence || weights::probability(&self.weights.answerable, &signals) < self.weights.decline {
+            return Ok(Plan::no_route("no route answers this question; `search` lists the nearest ones"));
+        }
+        let mut plan = self.plan_for(best, &best.bound, fields::choose(&scored, &self.binder(best.slot), self.weights), health);
+        let is_tied = self.ranked.iter().skip(1).take(SHOWN).any(|rival| rival.score == best.score && !self.outranks(best, rival));
+        if !plan.calls.is_empty() && (is_tied || weights::probability(&self.weights.right, &signals) < self.weights.sure_of_route) {
+            let rivals = self.ranked.iter().take(3).enumerate().filter(|(at, rival)| *at < 2 || rival.probability > best.probability / 10.0);
+            plan.choices = rivals.map(|(_, rival)| self.snapshot.contract(rival.slot).id.to_string()).collect();
+        }
+        Ok(plan.settled())
     }
 
-    fn is_preferred_over(&self, route: &Ranked, rival: &Ranked) -> bool {
-        let preferred = |route: &Ranked| crate::mapped::is_preferred(self.snapshot.contract(route.slot), self.request);
-        preferred(route) && !preferred(rival)
+    /// The belief in a route takes in that in the equal ones which priority or preference puts behind it.
+    fn signals_of(&self, best: &Ranked, scored: &[Scored<'_>]) -> [f32; verdict::NAMES.len()] {
+        let twins = self.ranked.iter().take(SHOWN).filter(|rival| rival.score == best.score && self.outranks(best, rival));
+        self.signals(best, best.probability + twins.map(|twin| twin.probability).sum::<f32>(), scored.first().map_or(0.5, |field| field.probability))
+    }
+
+    fn outranks(&self, route: &Ranked, rival: &Ranked) -> bool {
+        let standing = |route: &Ranked| {
+            let contract = self.snapshot.contract(route.slot);
+            (crate::mapped::is_preferred(contract, self.request), contract.source.priority)
+        };
+        standing(route) > standing(rival)
     }
 
     /// "Delete issue 5" must not be answered with issue 5.
@@ -98,15 +109,11 @@ impl Raw<'_> {
         let is_noun = matches!(next, "of" | "for" | "and" | "," | "date" | "time" | "status" | "id" | "me") || names_a_field;
         let takes_object = is_determiner(next) || self.question.tokens.get(verb.token + 1).is_some_and(|token| token.quoted);
         let labels_value = self.question.mention_at(verb.token + 1).is_some() && names_it(|effect| effect == Effect::Read, verb.term);
-        opens && (takes_object || (!is_noun && !labels_value && (names_it(|effect| effect != Effect::Read, verb.term) || !verb.known)))
+        opens && (takes_object || (!is_noun && !labels_value && (names_it(|effect| effect != Effect::Read, verb.term) || !names_it(|effect| effect == Effect::Read, verb.term))))
     }
 
-    fn plan_for(&self, route: &Ranked, bound: &Bound, paths: Option<Vec<FieldPath>>, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
+    fn plan_for(&self, route: &Ranked, bound: &Bound, mut paths: Vec<FieldPath>, health: &dyn Fn(&Contract) -> Health) -> Plan {
         let contract = self.snapshot.contract(route.slot);
-        let mut paths = match paths {
-            Some(paths) => paths,
-            None => fields::choose(&self.scored_fields(route.slot, bound)?, &self.binder(route.slot), self.weights),
-        };
         let mut warnings = Vec::new();
         if paths.is_empty() {
             warnings.extend(contract.output().map(|_| "it is unclear which fields are meant, so all are kept".to_owned()));
@@ -130,9 +137,9 @@ impl Raw<'_> {
         }
         let call = PlannedCall { health: health(contract), conditions: bound.conditions.clone(), fields, ..PlannedCall::in_snapshot(self.snapshot, route.slot, bound.arguments.clone()) };
         if let Some(lacking) = self.request.evidence.unmet_by(&call.fields, contract) {
-            return Ok(Plan::no_route(format!("`{}` {lacking}", contract.id)));
+            return Plan::no_route(format!("`{}` {lacking}", contract.id));
         }
-        Ok(Plan { missing: Missing::of(self.snapshot, route.slot, &bound.arguments), unused, warnings, ..Plan::of(vec![call]) })
+        Plan { missing: Missing::of(self.snapshot, route.slot, &call.arguments), unused, warnings, ..Plan::of(vec![call]) }
     }
 
     fn scored_fields(&self, slot: Slot, bound: &Bound) -> Result<Vec<Scored<'_>>, Problem> {
@@ -159,7 +166,7 @@ impl Raw<'_> {
             Candidate {
                 route: self.snapshot.contract(route.slot).id.clone(),
                 score: route.score,
-                probability: route.probability * (1.0 - self.doubt),
+                probability: route.probability,
                 components: parts.filter(|(_, points)| *points != 0.0).collect(),
             }
         };
@@ -195,8 +202,13 @@ impl Raw<'_> {
             let value = shape.and_then(|shape| argument::typed(&span.as_str().into(), shape)).ok_or_else(|| off_menu("argument"))?;
             arguments.entry(name).or_insert(value);
         }
-        let paths = Some(choice.fields.iter().map(|field| FieldPath::parse(field)).collect()).filter(|_| !choice.fields.is_empty());
-        let mut plan = self.plan_for(route, &self.binder(route.slot).bind(&arguments), paths, health)?.settled();
+        let binder = self.binder(route.slot);
+        let bound = binder.bind(&arguments);
+        let paths = match choice.fields.as_slice() {
+            [] => fields::choose(&self.scored_fields(route.slot, &bound)?, &binder, self.weights),
+            chosen => chosen.iter().map(|field| FieldPath::parse(field)).collect(),
+        };
+        let mut plan = self.plan_for(route, &bound, paths, health).settled();
         plan.explanation = self.request.explain.then(|| self.explanation());
         Ok(plan)
     }
@@ -209,10 +221,10 @@ impl Raw<'_> {
         let scored = route.map(|slot| self.scored_fields(slot, &self.binder(slot).bind(&self.request.arguments))).transpose()?;
         Ok(Sample {
             route_features: &features::NAMES,
-            nothing_features: &weights::NOTHING,
+            signal_names: &verdict::NAMES,
             field_features: &fields::NAMES,
             routes: self.ranked.iter().filter(|_| !self.is_an_order()).map(|route| (name(route), route.features.to_vec())).collect(),
-            nothing: self.nothing.to_vec(),
+            signals: self.ranked.first().map(|best| self.scored_fields(best.slot, &best.bound).map(|scored| self.signals_of(best, &scored).to_vec())).transpose()?,
             fields: scored.into_iter().flatten().map(|field| (field.entry.path.clone(), field.features.to_vec())).collect(),
         })
     }

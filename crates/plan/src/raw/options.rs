@@ -23,7 +23,11 @@ impl Binder<'_> {
                 Purpose::Plumbing => {}
                 Purpose::Flag => settings.extend(self.flag(at, parameter)),
                 Purpose::Direction => settings.extend(self.direction(at, parameter)),
-                _ => settings.extend(parameter.choices.iter().filter_map(|choice| self.choice(at, parameter, choice))),
+                _ => {
+                    settings.extend(parameter.choices.iter().filter_map(|choice| self.choice(at, parameter, choice)));
+                    let mentioned = parameter.mentioned.iter().filter_map(|choice| self.choice(at, parameter, choice));
+                    settings.extend(mentioned.filter(|setting| parameter.required || self.precedes_subject(&setting.words)));
+                }
             }
         }
         let merit = |setting: &Setting<'_>| setting.likeness + 0.3 * setting.words.len() as f32 + 0.1 * self.wording.covers(&self.profile.parameters[setting.parameter].name);
@@ -67,7 +71,7 @@ impl Binder<'_> {
             let is_path_word = self.profile.segments.iter().any(|segment| words.iter().all(|word| segment.terms.contains(&word.term)));
             parameter.required || (!is_path_word && !first.is_filler && (is_labelled || self.narrows_list(&words)) && (likeness == 1.0 || self.precedes_subject(&words)))
         };
-        (stated && first.folded.len() > 1).then(|| Setting { parameter: at, value: value.clone(), words, likeness })
+        (stated && (first.folded.len() > 2 || self.question.mention_at(first.token).is_some())).then(|| Setting { parameter: at, value: value.clone(), words, likeness })
     }
 
     fn flag(&self, at: usize, parameter: &ParameterProfile) -> Option<Setting<'_>> {
@@ -77,7 +81,7 @@ impl Binder<'_> {
             self.wording.words.iter().find(is_opposite).map(|word| (vec![word], 1.0))
         };
         let ((words, likeness), affirmed) = self.saying(&about, 1.0).map(|found| (found, true)).or_else(|| Some((opposite()?, false)))?;
-        let first = words.first()?.token;
+        let first = words.first().filter(|_| !words.iter().all(|word| self.profile.summary.contains(&word.term)))?.token;
         let widens = parameter.words.first().is_some_and(|word| matches!(word.as_str(), "include" | "show" | "with"));
         let excludes = parameter.words.first().is_some_and(|word| word == "exclude");
         let value = affirmed != self.question.is_negated(first) || excludes;

@@ -12,7 +12,7 @@ const MAX_LEVEL: u8 = 2;
 const MAX_FIELDS: usize = 700;
 /// Names that tell a reader which record this is, the most telling first.
 const LABELS: [&str; 14] = [
-    "title", "name", "displayname", "fullname", "login", "username", "label", "subject", "summary", "filename", "slug", "text",
+    "title", "name", "login", "username", "displayname", "fullname", "label", "subject", "summary", "filename", "slug", "text",
     "message", "id",
 ];
 
@@ -58,7 +58,8 @@ impl Outline {
             let properties = shape.element().properties();
             let rank = |(name, inner): &(&str, Shape<'_>)| {
                 let declared = inner.flag("x-identifier").then_some(LABELS.len());
-                LABELS.iter().position(|label| *label == words::split(name).concat()).or_else(|| name.to_lowercase().ends_with("name").then_some(4)).or(declared)
+                let is_qualified_name = || name.to_lowercase().ends_with("name").then_some(LABELS.len() - 4);
+                LABELS.iter().position(|label| *label == words::split(name).concat()).or_else(is_qualified_name).or(declared)
             };
             let label = properties.iter().filter_map(|property| Some((rank(property)?, property.0))).min_by_key(|(rank, _)| *rank).map(|(_, name)| name);
             for (name, inner) in properties {

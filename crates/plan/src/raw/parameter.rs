@@ -48,6 +48,8 @@ pub(super) struct ParameterProfile {
     /// Of the value, or of its items.
     pub types: Vec<JsonType>,
     pub choices: Vec<(Value, Vec<Term>)>,
+    /// Values that only its description lists. Others may be allowed too.
+    pub mentioned: Vec<(Value, Vec<Term>)>,
     pub is_list: bool,
     pub required: bool,
     /// The parameter that follows it in the path, as `repo` does in `{owner}/{repo}`.
@@ -77,7 +79,9 @@ impl ParameterProfile {
             Some(own + 1).filter(|next| contract.http.is_none() && matches!(&*parameter.name, "owner" | "namespace") && *next < contract.parameters.len())
         });
         let choices = shape.element().choices().into_iter().take(MAX_CHOICES);
-        let choices = choices.map(|choice| (choice.clone(), words::terms(&text::plain(choice)))).collect();
+        let choices: Vec<_> = choices.map(|choice| (choice.clone(), words::terms(&text::plain(choice)))).collect();
+        let has_own_values = choices.is_empty() && purpose == Purpose::Other && types == [JsonType::String];
+        let mentioned = listed_values(if has_own_values { shape.text("description") } else { "" }).into_iter().map(|value| (value.into(), words::terms(value))).collect();
         let collection_terms = collection.iter().map(|word| Term::of(word)).collect();
         words.extend(collection);
         Self {
@@ -88,6 +92,7 @@ impl ParameterProfile {
             description: description.iter().filter(|word| !words::is_stop_word(word)).take(14).map(|word| Term::of(word)).collect(),
             types,
             choices,
+            mentioned,
             is_list: shape.json_type() == Some(JsonType::Array),
             required: parameter.required,
             partner,
@@ -105,6 +110,17 @@ impl ParameterProfile {
         let compile = || Regex::new(shape.element().get("pattern")?.as_str()?).ok();
         self.pattern.get_or_init(compile).as_ref().map(|pattern| pattern.is_match(written))
     }
+}
+
+/// The values that a description lists in backticks or quotes, or after "one of".
+fn listed_values(description: &str) -> Vec<&str> {
+    let is_value = |word: &&str| (2..=30).contains(&word.len()) && word.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c)) && !words::is_stop_word(&word.to_lowercase());
+    let marked = ['`', '"'].into_iter().flat_map(|mark| description.split(mark).skip(1).step_by(2));
+    let after_cue = ["one of", "are:", "values:", "valid values are"].iter().filter_map(|cue| description.split_once(cue)?.1.split(['.', '\n']).next());
+    let mut values: Vec<_> = marked.chain(after_cue.flat_map(|list| list.split([',', ' ', ':', '\'']))).filter(is_value).collect();
+    values.sort_unstable();
+    values.dedup();
+    if values.len() > 1 { values } else { Vec::new() }
 }
 
 fn purpose(name: &[String], description: &[String], shape: Shape<'_>, types: &[JsonType]) -> Purpose {

@@ -116,7 +116,9 @@ fn main_records<'a>(contract: &Contract, output: Shape<'a>) -> (FieldPath, Optio
         let properties = shape.properties();
         let is_paging = |name: &str| words::split(name).iter().any(|word| is_paging_word(word));
         let mut holders = properties.iter().filter(|(name, inner)| !is_paging(name) && inner.element().get("properties").is_some());
-        let is_record = properties.iter().filter(|(name, _)| !is_paging(name)).count() > 3 || properties.iter().any(|(name, _)| *name == "id");
+        let own = properties.iter().filter(|(name, _)| !is_paging(name));
+        let wraps_one_object = own.clone().count() > 1 && own.clone().all(|(_, inner)| inner.items().is_none());
+        let is_record = own.count() > 3 || wraps_one_object || properties.iter().any(|(name, _)| *name == "id");
         let envelope = properties.iter().find(|(name, inner)| is_envelope(name, *inner) && !properties.iter().any(|(name, _)| *name == "id"));
         let sole = holders.next().filter(|_| holders.next().is_none() && !is_record);
         let Some((name, inner)) = envelope.or(sole) else { break };

@@ -7,7 +7,7 @@ use super::bind::{Binder, Bound};
 use super::features::{self, Support};
 use super::profile::Profiles;
 use super::stated::{self, Stated};
-use super::weights::{NOTHING, Weights, dot};
+use super::weights::{Weights, dot};
 use super::wording::Wording;
 use crate::Request;
 use crate::question::Question;
@@ -37,9 +37,6 @@ pub(crate) struct Raw<'a> {
     pub(super) vector: Option<Vec<f32>>,
     /// The best first.
     pub(super) ranked: Vec<Ranked>,
-    pub(super) nothing: [f32; NOTHING.len()],
-    /// The belief that no route fits.
-    pub(super) doubt: f32,
 }
 
 impl<'a> Raw<'a> {
@@ -47,8 +44,7 @@ impl<'a> Raw<'a> {
     pub fn words_only(snapshot: &'a Snapshot, profiles: &'a Profiles, question: &'a Question<'a>, request: &'a Request) -> Self {
         let wording = Wording::read(question, snapshot);
         let values = stated::find(question, &wording);
-        let (weights, nothing) = (Weights::get(false), [0.0; NOTHING.len()]);
-        Self { snapshot, profiles, question, request, wording, values, weights, vector: None, ranked: Vec::new(), nothing, doubt: 1.0 }
+        Self { snapshot, profiles, question, request, wording, values, weights: Weights::get(false), vector: None, ranked: Vec::new() }
     }
 
     pub fn rank(snapshot: &'a Snapshot, profiles: &'a Profiles, question: &'a Question<'a>, request: &'a Request, leave_out: &[Slot]) -> Result<Self, Problem> {
@@ -67,8 +63,7 @@ impl<'a> Raw<'a> {
                 (words + cosine_of(slot) - 0.04 * length as f32, slot)
             })
             .collect();
-        let reads = shortlist.len();
-        if reads > SHORTLIST {
+        if shortlist.len() > SHORTLIST {
             shortlist.select_nth_unstable_by(SHORTLIST, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
             shortlist.truncate(SHORTLIST);
         }
@@ -90,14 +85,9 @@ impl<'a> Raw<'a> {
         };
         ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| standing(a).cmp(&standing(b))));
 
-        let plain_words = || raw.wording.words.iter().filter(|word| !word.is_filler && !raw.values.iter().any(|value| value.firm && value.kind.is_some() && value.tokens.contains(&word.token)));
-        let foreign = plain_words().filter(|word| word.senses.is_empty()).count() as f32 / plain_words().count().max(1) as f32;
-        let firm = raw.values.iter().filter(|value| value.firm).count() + request.arguments.len();
-        raw.nothing = [1.0, foreign, firm as f32, (reads.clamp(10, 1000) as f32).ln() / 5.0];
         let best = ranked.first().map_or(0.0, |route| route.score);
         let total: f32 = ranked.iter().map(|route| (route.score - best).exp()).sum();
         ranked.iter_mut().for_each(|route| route.probability = (route.score - best).exp() / total);
-        raw.doubt = 1.0 / (1.0 + total * (best - dot(&raw.weights.nothing, &raw.nothing)).exp());
         raw.ranked = ranked;
         Ok(raw)
     }

@@ -27,7 +27,7 @@ pub(super) struct Stated {
 }
 
 pub(super) fn follows_preposition(question: &Question<'_>, at: usize) -> bool {
-    is_preposition(question.before(at, 1)) || matches!(question.before(at, 1), "does" | "did" | "is" | "has")
+    is_preposition(question.before(at, 1)) || matches!(question.before(at, 1), "does" | "did" | "is" | "has" | "can" | "against")
 }
 
 pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
@@ -43,7 +43,14 @@ pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
     let mut values = Vec::new();
     for mention in &question.mentions {
         let firm = match &mention.kind {
-            Kind::Name => mention.tokens.clone().flat_map(|at| wording.at(at)).any(|word| !word.known),
+            Kind::Name => {
+                // An acronym that nothing introduces is jargon, like `CI` or `RAM`.
+                let start = mention.tokens.start;
+                let introduced = is_preposition(question.before(start, 1)) || question.before(start, 1) == "," || (start > 0 && wording.at(start - 1).any(|label| label.known) && wording.at(mention.tokens.end).next().is_none());
+                let is_jargon = !mention.text.contains(char::is_lowercase) && (!introduced || wording.at(start).any(|word| word.senses.iter().any(|sense| sense.likeness >= 0.9)) && wording.at(mention.tokens.end).next().is_some());
+                !is_jargon && mention.tokens.clone().flat_map(|at| wording.at(at)).any(|word| !word.known)
+            }
+            Kind::Code => wording.at(mention.tokens.start).next().is_none(),
             Kind::Pair => wording.at(mention.tokens.start).next().is_none(),
             Kind::Period(_) => mention.text.to_lowercase() != "today",
             _ => true,
@@ -82,8 +89,9 @@ fn is_unknown_name(question: &Question<'_>, wording: &Wording, at: usize) -> boo
     let word = question.word(at);
     let inflected = words::is_plural(word) || ["ing", "ed", "ly", "est"].iter().any(|ending| word.ends_with(ending));
     let labelled = at > 0 && wording.at(at - 1).any(|label| label.known) && is_preposition(question.before(at, 2));
-    let ends_phrase = wording.at(at + 1).next().is_none();
+    let ends_phrase = wording.at(at + 1).next().is_none() && question.mention_at(at + 1).is_none();
     wording.at(at).any(|word| word.is_foreign()) && !inflected && ends_phrase && (labelled || matches!(question.before(at, 1), "of" | "for" | "by"))
+        || wording.at(at).any(|word| word.is_foreign()) && question.is_possessive(at)
 }
 
 fn labels(question: &Question<'_>, wording: &Wording, tokens: &Range<usize>) -> Vec<(usize, f32)> {

@@ -5,24 +5,26 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::{features, fields};
+use super::{features, fields, verdict};
 
-/// The names of the features of "no route fits", which competes with the routes.
-pub(super) const NOTHING: [&str; 4] = ["bias", "foreign_words", "values", "routes"];
 
 #[derive(Default, Deserialize)]
 struct Named {
     route: BTreeMap<String, f32>,
-    nothing: BTreeMap<String, f32>,
+    #[serde(default)]
+    answerable: BTreeMap<String, f32>,
+    #[serde(default)]
+    right: BTreeMap<String, f32>,
     field: BTreeMap<String, f32>,
     thresholds: BTreeMap<String, f32>,
 }
 
 pub(super) struct Weights {
     pub route: [f32; features::NAMES.len()],
-    pub nothing: [f32; NOTHING.len()],
-    field: [f32; fields::NAMES.len()],
-    /// From this belief that no route fits, the answer is `no_route`.
+    pub answerable: [f32; verdict::NAMES.len()],
+    pub right: [f32; verdict::NAMES.len()],
+    pub field: [f32; fields::NAMES.len()],
+    /// Under this belief that some route fits, the answer is `no_route`.
     pub decline: f32,
     /// Under this belief in the best route, the caller is asked to choose.
     pub sure_of_route: f32,
@@ -45,7 +47,8 @@ impl Weights {
         let of = |table: &BTreeMap<String, f32>, name: &str| table.get(name).copied().unwrap_or(0.0);
         Self {
             route: features::NAMES.map(|name| of(&named.route, name)),
-            nothing: NOTHING.map(|name| of(&named.nothing, name)),
+            answerable: verdict::NAMES.map(|name| of(&named.answerable, name)),
+            right: verdict::NAMES.map(|name| of(&named.right, name)),
             field: fields::NAMES.map(|name| of(&named.field, name)),
             decline: of(&named.thresholds, "decline"),
             sure_of_route: of(&named.thresholds, "sure_of_route"),
@@ -53,10 +56,10 @@ impl Weights {
             worth_keeping: of(&named.thresholds, "worth_keeping"),
         }
     }
+}
 
-    pub fn field_probability(&self, features: &[f32]) -> f32 {
-        1.0 / (1.0 + (-dot(&self.field, features)).exp())
-    }
+pub(super) fn probability(weights: &[f32], features: &[f32]) -> f32 {
+    1.0 / (1.0 + (-dot(weights, features)).exp())
 }
 
 pub(super) fn dot(weights: &[f32], features: &[f32]) -> f32 {

@@ -22,6 +22,8 @@ pub(super) struct Word {
     pub is_filler: bool,
     /// Whether it was said before in the question.
     pub repeated: bool,
+    /// Whether its sentence only leads up to the request.
+    pub aside: bool,
 }
 
 impl Word {
@@ -40,7 +42,7 @@ impl Word {
         match (self.repeated, self.is_filler) {
             (true, _) => 0.0,
             (_, true) => 0.2 * self.rarity,
-            _ => 0.25 + 0.75 * self.rarity,
+            _ => (0.25 + 0.75 * self.rarity) * if self.aside { 0.5 } else { 1.0 },
         }
     }
 
@@ -65,6 +67,9 @@ pub(super) struct Asks {
     pub mine: bool,
     /// How many further pieces "and" and commas may join.
     pub joins: usize,
+    /// Words that its tense and its question words stand for.
+    pub implied: Vec<Term>,
+    pub place: bool,
 }
 
 pub(super) struct Wording {
@@ -74,18 +79,24 @@ pub(super) struct Wording {
 
 impl Wording {
     pub fn read(question: &Question<'_>, snapshot: &Snapshot) -> Self {
+        let asides = asides(question);
         let mut found: Vec<Word> = Vec::new();
         let mut add = |token: usize, folded: String| {
-            let (term, senses) = (Term::of(&folded), snapshot.senses(&folded));
+            let (term, mut senses) = (Term::of(&folded), snapshot.senses(&folded));
+            let initials = question.tokens[token].text.trim_end_matches('s');
+            if (2..=3).contains(&initials.len()) && initials.bytes().all(|letter| letter.is_ascii_uppercase()) {
+                senses.extend(snapshot.spelled_out(&initials.to_lowercase()).iter().map(|term| Sense { term: *term, likeness: 0.9 }));
+            }
             let own = snapshot.rarity(term);
             let rarity = own.or_else(|| senses.iter().filter_map(|sense| snapshot.rarity(sense.term)).reduce(f32::min)).unwrap_or(1.0);
             let repeated = found.iter().any(|word| word.term == term);
-            found.push(Word { token, is_filler: is_request_word(&folded), folded, term, senses, rarity, known: own.is_some(), repeated });
+            found.push(Word { token, is_filler: is_request_word(&folded), folded, term, senses, rarity, known: own.is_some(), repeated, aside: asides[token] });
             found.len() < MAX_WORDS
         };
         'tokens: for (at, token) in question.tokens.iter().enumerate() {
             let speaks = question.mention_at(at).is_none_or(|mention| match &mention.kind {
                 Kind::Name => true,
+                Kind::Code => is_catalogue_word(&mention.text, snapshot),
                 Kind::Pair => words::split(&mention.text).iter().all(|piece| is_common_word(piece)) && !super::stated::follows_preposition(question, at),
                 Kind::Period(period) => period.relative && matches!(&*token.folded, "today" | "tomorrow" | "yesterday"),
                 _ => false,
@@ -123,6 +134,23 @@ impl Wording {
     }
 }
 
+/// A short word with a digit in it, such as `ipv6` or `pm2.5`, which the catalogue uses too.
+fn is_catalogue_word(written: &str, snapshot: &Snapshot) -> bool {
+    let pieces = words::split(written);
+    written.len() <= 6 && pieces.first().is_some_and(|first| first.len() > 1 && first.chars().all(char::is_alphabetic)) && pieces.iter().all(|piece| snapshot.rarity(Term::of(piece)).is_some())
+}
+
+/// For each token, whether it is in a statement beside a sentence that asks.
+fn asides(question: &Question<'_>) -> Vec<bool> {
+    let sentences = question.tokens.chunk_by(|_, next| !next.starts_sentence);
+    let asks = |sentence: &[crate::question::Token<'_>]| {
+        let opens_request = |word: &str| is_request_word(word) || matches!(word, "what" | "which" | "who" | "when" | "where" | "how" | "why" | "give" | "tell" | "need" | "want" | "just" | "please");
+        sentence.last().is_some_and(|mark| mark.text == "?") || sentence.iter().take(2).any(|token| opens_request(&token.folded))
+    };
+    let Some(last_request) = sentences.clone().enumerate().filter(|(_, sentence)| asks(sentence)).map(|(at, _)| at).last() else { return vec![false; question.tokens.len()] };
+    sentences.enumerate().flat_map(|(at, sentence)| std::iter::repeat_n(at < last_request && !asks(sentence), sentence.len())).collect()
+}
+
 impl Asks {
     fn of(question: &Question<'_>) -> Self {
         let mut asks = Self::default();
@@ -134,6 +162,15 @@ impl Asks {
             asks.time |= matches!((word, next), ("when" | "date" | "dates" | "deadline", _) | ("what", "time") | ("how", "old"));
             asks.person |= matches!(word, "who" | "whose" | "whom");
             asks.reason |= word == "why";
+            asks.place |= word == "where";
+            asks.implied.extend(words::terms(match (word, next) {
+                ("was" | "were" | "did" | "past" | "ago" | "yesterday", _) => "history historical past",
+                ("will" | "next" | "coming" | "tomorrow" | "upcoming", _) | ("going", "to") => "forecast upcoming future next",
+                ("now" | "currently" | "today", _) | ("the", "moment") => "current",
+                ("who" | "everyone" | "anyone" | "people", _) => "user member",
+                ("newest" | "last" | "recent", _) => "latest",
+                _ => "",
+            }));
             asks.yes_or_no |= word == "whether" || (opens && matches!(word, "is" | "are" | "was" | "were" | "does" | "did" | "has" | "have" | "can" | "do") && next != "you");
             asks.things |= matches!(word, "which" | "list" | "all" | "each" | "every" | "their") || (word == "what" && words::is_plural(next));
             asks.mine |= matches!(word, "my" | "our" | "mine" | "i'm" | "i've") || (matches!(word, "i" | "we") && !matches!(next, "need" | "want" | "would"));
