@@ -61,8 +61,19 @@ pub(crate) struct Spelling {
 /// Whether a property only wraps the real reply, and so costs no level.
 pub fn is_envelope(name: &str, shape: Shape<'_>) -> bool {
     const WRAPPERS: [&str; 13] = [
-        "data", "items", "results", "result", "value", "values", "records", "entries", "nodes", "edges", "node",
-        "attributes", "response",
+        "data",
+        "items",
+        "results",
+        "result",
+        "value",
+        "values",
+        "records",
+        "entries",
+        "nodes",
+        "edges",
+        "node",
+        "attributes",
+        "response",
     ];
     WRAPPERS.iter().any(|wrapper| wrapper.eq_ignore_ascii_case(name)) && shape.element().get("properties").is_some()
 }
@@ -88,7 +99,13 @@ impl<'a> Analyser<'a> {
                 self.add(name, Place::Name, tune("hname", 1.0), 0.8, contract.summary.is_empty());
                 for (at, piece) in http.path.split(['{', '}']).enumerate() {
                     let literal = at % 2 == 0;
-                    self.add(piece, Place::Path, if literal { tune("path", 1.5) } else { 0.0 }, if literal { 1.0 } else { 0.6 }, literal);
+                    self.add(
+                        piece,
+                        Place::Path,
+                        if literal { tune("path", 1.5) } else { 0.0 },
+                        if literal { 1.0 } else { 0.6 },
+                        literal,
+                    );
                 }
             }
             None => self.add(contract.id.endpoint(), Place::Name, tune("name", 2.0), 1.0, true),
@@ -110,7 +127,9 @@ impl<'a> Analyser<'a> {
             let names = [&field.name, &field.concept].into_iter().chain(&field.aliases);
             names.for_each(|name| self.add(name, Place::Fields, 1.0, 1.0, false));
         }
-        for &(term, strength) in contract.output().map(|output| self.fields(output, FIELD_LEVELS)).iter().flat_map(|s| &**s) {
+        for &(term, strength) in
+            contract.output().map(|output| self.fields(output, FIELD_LEVELS)).iter().flat_map(|s| &**s)
+        {
             self.record(Occurrence { term, frequency: 0.0, strength, place: Place::Fields, names_route: false });
         }
         self.found.drain().map(|(_, occurrence)| occurrence).collect()
@@ -173,7 +192,9 @@ impl<'a> Analyser<'a> {
             words::for_each_word(name, |word| self.term(word, true).into_iter().for_each(|term| keep(term, strength)));
             if levels == FIELD_LEVELS {
                 let description = head(inner.text("description"), DETAIL_BYTES);
-                words::for_each_word(description, |word| self.term(word, false).into_iter().for_each(|term| keep(term, 0.45)));
+                words::for_each_word(description, |word| {
+                    self.term(word, false).into_iter().for_each(|term| keep(term, 0.45))
+                });
             }
             let (cost, discount) = if is_envelope(name, inner) {
                 (0, 1.0)

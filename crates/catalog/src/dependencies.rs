@@ -51,7 +51,9 @@ impl Links {
         let mut gives: Vec<_> = contract.fields.iter().map(|field| (Key::concept(&field.concept), 1.0)).collect();
         if let Some(output) = contract.output().filter(|_| contract.effect != Effect::Destructive) {
             let subject = match &contract.http {
-                Some(http) => http.path.split('/').filter(|piece| !piece.contains('{')).flat_map(words::split).collect(),
+                Some(http) => {
+                    http.path.split('/').filter(|piece| !piece.contains('{')).flat_map(words::split).collect()
+                }
                 None => words::split(contract.id.endpoint()),
             };
             let subject = &subject[subject.len().saturating_sub(3)..];
@@ -70,11 +72,16 @@ fn needed(contract: &Contract, parameter: &Parameter) -> Option<Key> {
         return Some(Key::concept(&input.concept.name));
     }
     let before = contract.http.as_ref().and_then(|http| http.path.split_once(&format!("/{{{}}}", parameter.name)));
-    let collection = before.and_then(|(before, _)| words::split(before.rsplit('/').next().filter(|s| !s.contains('{'))?).pop());
+    let collection =
+        before.and_then(|(before, _)| words::split(before.rsplit('/').next().filter(|s| !s.contains('{'))?).pop());
     let source = contract.id.source();
     match (words::split(&parameter.name).as_slice(), collection) {
-        ([.., thing, attribute], _) if IDENTIFYING.contains(&attribute.as_str()) => Some(Key::attribute(source, thing, attribute)),
-        ([attribute], Some(thing)) if IDENTIFYING.contains(&attribute.as_str()) => Some(Key::attribute(source, &thing, attribute)),
+        ([.., thing, attribute], _) if IDENTIFYING.contains(&attribute.as_str()) => {
+            Some(Key::attribute(source, thing, attribute))
+        }
+        ([attribute], Some(thing)) if IDENTIFYING.contains(&attribute.as_str()) => {
+            Some(Key::attribute(source, &thing, attribute))
+        }
         (_, Some(thing)) => Some(Key::attribute(source, &thing, "id")),
         _ => None,
     }
@@ -84,12 +91,17 @@ fn needed(contract: &Contract, parameter: &Parameter) -> Option<Key> {
 fn given(source: &str, shape: Shape<'_>, subject: &[String], directness: f32, depth: u8, gives: &mut Vec<(Key, f32)>) {
     for (name, inner) in shape.element().properties() {
         let ends_like_an_identifier = |ending: &&str| {
-            name.len().checked_sub(ending.len()).and_then(|at| name.get(at..)).is_some_and(|end| end.eq_ignore_ascii_case(ending))
+            name.len()
+                .checked_sub(ending.len())
+                .and_then(|at| name.get(at..))
+                .is_some_and(|end| end.eq_ignore_ascii_case(ending))
         };
         if IDENTIFYING.iter().any(ends_like_an_identifier) {
             match words::split(name).as_slice() {
                 [.., thing, attribute] => gives.push((Key::attribute(source, thing, attribute), directness * 0.8)),
-                [attribute] => gives.extend(subject.iter().map(|thing| (Key::attribute(source, thing, attribute), directness))),
+                [attribute] => {
+                    gives.extend(subject.iter().map(|thing| (Key::attribute(source, thing, attribute), directness)))
+                }
                 [] => {}
             }
         } else if depth < 3 && is_envelope(name, inner) {

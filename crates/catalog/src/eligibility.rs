@@ -72,28 +72,36 @@ impl Ineligible {
         let required = contract.requires.iter().filter_map(|required| {
             let concept = &required.concept;
             match held(concept) {
-                None => Some(reason(StateFault::MissingRequiredState, concept, format!("the state has no `{concept}`"))),
+                None => {
+                    Some(reason(StateFault::MissingRequiredState, concept, format!("the state has no `{concept}`")))
+                }
                 Some(held) => mismatch(required, held, vocabulary)
                     .map(|fault| reason(StateFault::IncompatibleState, concept, format!("`{concept}` {fault}"))),
             }
         });
-        let unmet = contract.preconditions.iter().filter(|(concept, wanted)| {
-            !held(concept).is_some_and(|held| equals(concept, held, wanted, vocabulary))
+        let unmet = contract
+            .preconditions
+            .iter()
+            .filter(|(concept, wanted)| !held(concept).is_some_and(|held| equals(concept, held, wanted, vocabulary)));
+        let unmet = unmet.map(|(concept, wanted)| {
+            reason(StateFault::PreconditionFailed, concept, format!("`{concept}` must be {wanted}"))
         });
-        let unmet = unmet.map(|(concept, wanted)| reason(StateFault::PreconditionFailed, concept, format!("`{concept}` must be {wanted}")));
         required.chain(unmet).collect()
     }
 }
 
 fn mismatch(required: &Requirement, held: &StateValue, vocabulary: &Vocabulary) -> Option<String> {
     let has_type = |wanted: JsonType| {
-        JsonType::of(&held.value).is_some_and(|found| found == wanted || (found, wanted) == (JsonType::Integer, JsonType::Number))
+        JsonType::of(&held.value)
+            .is_some_and(|found| found == wanted || (found, wanted) == (JsonType::Integer, JsonType::Number))
     };
     if let Some(wanted) = required.json_type.filter(|wanted| !has_type(*wanted)) {
         return Some(format!("must be of type {wanted}"));
     }
     let unit = held.unit.as_deref().map(|symbol| vocabulary.units.unit(symbol));
-    if let Some(wanted) = required.unit.as_ref().filter(|wanted| !unit.as_ref().is_some_and(|unit| unit.converts_to(wanted))) {
+    if let Some(wanted) =
+        required.unit.as_ref().filter(|wanted| !unit.as_ref().is_some_and(|unit| unit.converts_to(wanted)))
+    {
         return Some(format!("must have a unit that converts to `{wanted}`"));
     }
     required.qualifiers.iter().find_map(|(name, wanted)| {
@@ -109,11 +117,15 @@ fn equals(concept: &str, held: &StateValue, wanted: &Value, vocabulary: &Vocabul
         let implied = known.and_then(|known| known.unit.as_ref()).filter(|_| wanted.is_number());
         let wanted = format!("{} {}", text::plain(wanted), implied.map_or("", |unit| unit.symbol()));
         let found = QualifierValue::parse(concept, &format!("{} {unit}", text::plain(&held.value)), vocabulary);
-        return found.compare(&QualifierValue::parse(concept, wanted.trim(), vocabulary)).is_some_and(|order| order.is_eq());
+        return found
+            .compare(&QualifierValue::parse(concept, wanted.trim(), vocabulary))
+            .is_some_and(|order| order.is_eq());
     }
     match (&held.value, wanted, known) {
         (Value::String(found), Value::String(wanted), Some(known)) => known.same_value(found, wanted),
-        (found @ Value::Number(_), Value::Number(_), _) => exact::compare(found, wanted).is_some_and(|order| order.is_eq()),
+        (found @ Value::Number(_), Value::Number(_), _) => {
+            exact::compare(found, wanted).is_some_and(|order| order.is_eq())
+        }
         (found, ..) => found == wanted,
     }
 }

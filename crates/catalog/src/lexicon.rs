@@ -102,11 +102,19 @@ pub fn is_common_word(word: &str) -> bool {
 pub(crate) fn phrases_by_initials<'a>(texts: impl Iterator<Item = &'a str>) -> FxHashMap<String, Vec<Term>> {
     let mut counts = std::collections::BTreeMap::<Vec<String>, usize>::new();
     for words in texts.map(words::split) {
-        let phrases = words.windows(2).chain(words.windows(3)).filter(|phrase| !phrase.iter().any(|word| words::is_stop_word(word)));
+        let phrases = words
+            .windows(2)
+            .chain(words.windows(3))
+            .filter(|phrase| !phrase.iter().any(|word| words::is_stop_word(word)));
         phrases.for_each(|phrase| *counts.entry(phrase.to_vec()).or_default() += 1);
     }
     let mut recurring: Vec<_> = counts.into_iter().filter(|(_, count)| *count >= 3).collect();
     recurring.sort_by_key(|(_, count)| *count);
-    let entry = |(phrase, _): (Vec<String>, usize)| (phrase.iter().filter_map(|word| word.chars().next()).collect(), phrase.iter().map(|word| Term::of(word)).collect());
+    let entry = |(phrase, _): (Vec<String>, usize)| {
+        (
+            phrase.iter().filter_map(|word| word.chars().next()).collect(),
+            phrase.iter().map(|word| Term::of(word)).collect(),
+        )
+    };
     recurring.into_iter().map(entry).collect()
 }

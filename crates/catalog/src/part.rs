@@ -43,7 +43,9 @@ impl Part {
 
     /// A hash of all its contracts.
     pub fn fingerprint(&self) -> Fingerprint {
-        *self.fingerprint.get_or_init(|| Fingerprint::of_all(self.contracts.iter().map(|contract| contract.fingerprint())))
+        *self
+            .fingerprint
+            .get_or_init(|| Fingerprint::of_all(self.contracts.iter().map(|contract| contract.fingerprint())))
     }
 
     pub(crate) fn analysis(&self) -> &Analysis {

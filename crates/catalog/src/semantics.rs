@@ -89,7 +89,9 @@ impl Semantics {
     /// The catalogue's words that are nearest to the word with this vector.
     pub fn neighbours(&self, vector: &[f32]) -> Vec<Sense> {
         let cosines = self.terms.iter().zip(self.words.cosines(vector)).filter(|(_, cosine)| *cosine >= NEAR);
-        let mut near: Vec<_> = cosines.map(|(term, cosine)| Sense { term: *term, likeness: cosine.min(1.0) * crate::tune("near", 0.8) }).collect();
+        let mut near: Vec<_> = cosines
+            .map(|(term, cosine)| Sense { term: *term, likeness: cosine.min(1.0) * crate::tune("near", 0.8) })
+            .collect();
         near.sort_by(|a, b| b.likeness.total_cmp(&a.likeness));
         near.truncate(NEIGHBOURS);
         near
@@ -111,5 +113,10 @@ fn route_text(contract: &Contract) -> String {
     let opening = contract.description.trim().split("\n\n").next().unwrap_or_default();
     let concepts = contract.fields.iter().map(|field| words::split(&field.concept).join(" "));
     let parts = [name.trim().to_owned(), text::clip(opening, 400).into_owned()].into_iter();
-    parts.chain(contract.aliases.iter().cloned()).chain(concepts).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ")
+    parts
+        .chain(contract.aliases.iter().cloned())
+        .chain(concepts)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(". ")
 }

@@ -52,7 +52,19 @@ impl Snapshot {
             contracts.extend_from_slice(part.contracts());
         }
         let (slots, names, initials, index, dependencies) = Default::default();
-        Self { version, parts, starts, contracts, vocabulary, slots, names, initials, index, dependencies, semantics: None }
+        Self {
+            version,
+            parts,
+            starts,
+            contracts,
+            vocabulary,
+            slots,
+            names,
+            initials,
+            index,
+            dependencies,
+            semantics: None,
+        }
     }
 
     /// Adds the vectors that make search hybrid.
@@ -70,7 +82,8 @@ impl Snapshot {
             let narrowed = || (!seen.is_empty()).then(|| Arc::new(Part::new(Arc::clone(part.source()), seen)));
             if unchanged { Some(Arc::clone(part)) } else { narrowed() }
         };
-        let seen = Self::new(self.version, self.parts.iter().filter_map(restrict).collect(), Arc::clone(&self.vocabulary));
+        let seen =
+            Self::new(self.version, self.parts.iter().filter_map(restrict).collect(), Arc::clone(&self.vocabulary));
         match &self.semantics {
             Some(semantics) => seen.embedded(Arc::clone(semantics.embedder())),
             None => Ok(seen),
@@ -150,7 +163,8 @@ impl Snapshot {
 
     /// The route with this identity.
     pub fn slot_of(&self, id: &RouteId) -> Result<Slot, Problem> {
-        let slots = self.slots.get_or_init(|| self.routes().map(|(slot, contract)| (contract.id.clone(), slot)).collect());
+        let slots =
+            self.slots.get_or_init(|| self.routes().map(|(slot, contract)| (contract.id.clone(), slot)).collect());
         slots.get(id).copied().ok_or_else(|| ProblemKind::UnknownRoute.because(format!("there is no route `{id}`")))
     }
 
@@ -161,7 +175,9 @@ impl Snapshot {
 
     /// The terms of the phrase in routes' summaries that most often has these initials: `pr` for "pull request".
     pub fn spelled_out(&self, initials: &str) -> &[Term] {
-        let phrases = self.initials.get_or_init(|| crate::lexicon::phrases_by_initials(self.contracts.iter().map(|contract| contract.summary.as_str())));
+        let phrases = self.initials.get_or_init(|| {
+            crate::lexicon::phrases_by_initials(self.contracts.iter().map(|contract| contract.summary.as_str()))
+        });
         phrases.get(initials).map_or(&[], Vec::as_slice)
     }
 

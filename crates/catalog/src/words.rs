@@ -39,7 +39,9 @@ impl Term {
 pub fn stem(word: &str) -> Cow<'_, str> {
     match word {
         // The stemmer leaves the plurals of short words and of acronyms alone.
-        "ids" | "urls" | "uris" | "apis" | "skus" | "cpus" | "prs" | "vms" | "ips" => Cow::Borrowed(&word[..word.len() - 1]),
+        "ids" | "urls" | "uris" | "apis" | "skus" | "cpus" | "prs" | "vms" | "ips" => {
+            Cow::Borrowed(&word[..word.len() - 1])
+        }
         _ if word.is_ascii() && word.len() <= 40 => Stemmer::new(Algorithm::English).stem(word),
         _ => Cow::Borrowed(word),
     }
@@ -82,7 +84,9 @@ pub fn terms(text: &str) -> Vec<Term> {
 pub fn for_each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
     let in_word = |c: char| c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c));
     for run in text.split(|c| !in_word(c)).filter(|run| !run.is_empty()) {
-        if run.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && run.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        if run.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+            && run.starts_with(|c: char| c.is_ascii_alphabetic())
+        {
             visit(run);
         } else {
             split_run(run, &mut visit);

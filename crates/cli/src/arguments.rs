@@ -58,7 +58,9 @@ pub struct Connection {
 #[derive(Subcommand)]
 pub enum Command {
     /// Plan a question and run the plan; it only ever reads
-    #[command(after_help = "Examples:\n  schemarouter ask \"band gap and density of GaAs\" --max-calls 2\n  schemarouter ask \"how many followers does the user have\" --arg username=octocat")]
+    #[command(
+        after_help = "Examples:\n  schemarouter ask \"band gap and density of GaAs\" --max-calls 2\n  schemarouter ask \"how many followers does the user have\" --arg username=octocat"
+    )]
     Ask(Question),
     /// Print the plan for a question, and call nothing
     #[command(after_help = "Example:\n  schemarouter plan \"band gap of GaAs at 300 K\" --explain --json > plan.json")]
@@ -69,7 +71,9 @@ pub enum Command {
         plan_file: PathBuf,
     },
     /// Find the routes that match a query
-    #[command(after_help = "Examples:\n  schemarouter search \"create an issue\" -k 3\n  schemarouter search \"measure a sample\" --state '{\"sample_id\": \"S-0042\"}' --backfill")]
+    #[command(
+        after_help = "Examples:\n  schemarouter search \"create an issue\" -k 3\n  schemarouter search \"measure a sample\" --state '{\"sample_id\": \"S-0042\"}' --backfill"
+    )]
     Search(SearchOptions),
     /// Print one route's whole contract
     Show {
@@ -77,7 +81,9 @@ pub enum Command {
         route: String,
     },
     /// Call one route, if policy permits
-    #[command(after_help = "Examples:\n  schemarouter call api.repos/get --args '{\"owner\": \"tokio-rs\", \"repo\": \"axum\"}' --fields default_branch\n  schemarouter call shelf.gaps --where 'gap > 1'")]
+    #[command(
+        after_help = "Examples:\n  schemarouter call api.repos/get --args '{\"owner\": \"tokio-rs\", \"repo\": \"axum\"}' --fields default_branch\n  schemarouter call shelf.gaps --where 'gap > 1'"
+    )]
     Call {
         /// SOURCE.ENDPOINT, or 'SOURCE.METHOD /path'
         route: String,
@@ -100,6 +106,36 @@ pub enum Command {
         #[arg(long)]
         check: bool,
     },
+    /// Serve the MCP gateway on stdio, or with --http also the HTTP API and the dashboard
+    #[command(after_help = "Examples:\n  schemarouter -c ~/project serve\n  schemarouter serve --http 127.0.0.1:8700")]
+    Serve {
+        /// The address to listen on; beyond loopback, callers need tokens
+        #[arg(long, value_name = "ADDRESS")]
+        http: Option<String>,
+    },
+    /// Print the link to a running gateway's dashboard, with the operator's token
+    Dashboard,
+    /// Write a new schemarouter.toml
+    Init,
+    /// Add a source: a URL, a file, a command or a provider
+    #[command(
+        after_help = "Examples:\n  schemarouter add https://api.example.com/openapi.json --header 'X-API-Key: abc123'\n  schemarouter add shop.db\n  schemarouter add --name git -- uvx mcp-server-git\n  schemarouter add oqmd"
+    )]
+    Add(Addition),
+    /// Add the servers of Claude's, Cursor's or VS Code's MCP configuration
+    Import {
+        /// The client's file, with `mcpServers` or `servers`
+        file: PathBuf,
+        /// Trust what each server says of its tools' effects, without asking
+        #[arg(long)]
+        trust: bool,
+    },
+    /// Sign in to a remote MCP server, in the browser
+    Login {
+        /// The source
+        #[arg(value_name = "SOURCE")]
+        name: String,
+    },
     /// Propose mappings, as configuration to read and paste; nothing is applied
     Suggest,
     /// Pin every contract in schemarouter.lock
@@ -112,7 +148,9 @@ pub enum Command {
         file: PathBuf,
     },
     /// Score search and planning on labelled questions, and list the misses
-    #[command(after_help = "Each line is like:\n  {\"query\": \"stars of tokio-rs/axum\", \"gold\": [\"api.repos/get\"], \"fields\": [[\"stargazers_count\"]]}")]
+    #[command(
+        after_help = "Each line is like:\n  {\"query\": \"stars of tokio-rs/axum\", \"gold\": [\"api.repos/get\"], \"fields\": [[\"stargazers_count\"]]}"
+    )]
     Eval {
         /// JSON Lines of labelled questions
         questions_file: PathBuf,
@@ -122,6 +160,22 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args, Clone)]
+pub struct Addition {
+    /// A URL, a file, a provider, or after -- a command with its arguments
+    #[arg(required = true, value_name = "TARGET")]
+    pub target: Vec<String>,
+    /// The source's name
+    #[arg(long)]
+    pub name: Option<String>,
+    /// A variable for the command's environment
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub env: Vec<(String, String)>,
+    /// Trust what the server says of its tools' effects, without asking
+    #[arg(long)]
+    pub trust: bool,
 }
 
 #[derive(Args, Clone)]
@@ -206,7 +260,11 @@ impl Question {
             Scope::SameProvider => Fallback::SameProvider,
             Scope::CrossProvider => Fallback::CrossProvider,
         };
-        let both = |a: Evidence, b: Evidence| Evidence { license: b.license.or(a.license), source_type: b.source_type.or(a.source_type), unit: a.unit || b.unit };
+        let both = |a: Evidence, b: Evidence| Evidence {
+            license: b.license.or(a.license),
+            source_type: b.source_type.or(a.source_type),
+            unit: a.unit || b.unit,
+        };
         Request {
             arguments: self.arguments.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),
             evidence: self.require.iter().cloned().fold(Evidence::default(), both),
@@ -221,12 +279,15 @@ impl Question {
 }
 
 fn name_and_value(written: &str) -> Result<(String, String), String> {
-    let (name, value) = written.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write NAME=VALUE")?;
+    let (name, value) =
+        written.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
 fn evidence(written: &str) -> Result<Evidence, String> {
-    let (what, demand) = written.split_once('=').map_or((written, Demand::Declared), |(what, value)| (what, Demand::Exactly(value.to_owned())));
+    let (what, demand) = written
+        .split_once('=')
+        .map_or((written, Demand::Declared), |(what, value)| (what, Demand::Exactly(value.to_owned())));
     match what {
         "license" | "licence" => Ok(Evidence { license: Some(demand), ..Evidence::default() }),
         "source_type" => Ok(Evidence { source_type: Some(demand), ..Evidence::default() }),
@@ -236,13 +297,19 @@ fn evidence(written: &str) -> Result<Evidence, String> {
 }
 
 fn moment(written: &str) -> Result<jiff::Timestamp, String> {
-    written.parse().or_else(|_| format!("{written}T00:00:00Z").parse()).map_err(|_| "write a date such as 2025-03-01, or 2025-03-01T12:00:00Z".to_owned())
+    written
+        .parse()
+        .or_else(|_| format!("{written}T00:00:00Z").parse())
+        .map_err(|_| "write a date such as 2025-03-01, or 2025-03-01T12:00:00Z".to_owned())
 }
 
 /// JSON that a user wrote, unless a number in it would lose digits.
 pub fn parse_json<T: DeserializeOwned>(written: &str) -> Result<T, String> {
     match exact::unrepresentable(written).first() {
-        Some(span) => Err(format!("the number {:.60} has more digits than 64 bits hold and would be rounded; give it as a string", &written[span.clone()])),
+        Some(span) => Err(format!(
+            "the number {:.60} has more digits than 64 bits hold and would be rounded; give it as a string",
+            &written[span.clone()]
+        )),
         None => serde_json::from_str(written).map_err(|error| error.to_string()),
     }
 }

@@ -31,19 +31,34 @@ where
     let start = |(at, line): (usize, String)| {
         let parsed = parse_json::<Value>(line.trim_start_matches('\u{feff}'));
         let id = parsed.as_ref().map_or(Value::Null, |line| line["id"].clone());
-        let malformed = |cause: String| ProblemKind::Usage.because(format!("{}, line {}: {cause}; each line is {{\"id\": …, \"query\": \"…\"}}", path.display(), at + 1));
-        let work = parsed.and_then(|line| Line::deserialize(line).map_err(|error| error.to_string())).map(|line| answer(router.clone(), line)).map_err(malformed);
+        let malformed = |cause: String| {
+            ProblemKind::Usage.because(format!(
+                "{}, line {}: {cause}; each line is {{\"id\": …, \"query\": \"…\"}}",
+                path.display(),
+                at + 1
+            ))
+        };
+        let work = parsed
+            .and_then(|line| Line::deserialize(line).map_err(|error| error.to_string()))
+            .map(|line| answer(router.clone(), line))
+            .map_err(malformed);
         tokio::spawn(async move {
             let (is_read, started) = (work.is_ok(), Instant::now());
             let outcome = async { work?.await }.await;
             let mut result = json!({"id": id, "elapsed_us": started.elapsed().as_micros() as u64});
-            if let (Some(result), Value::Object(rest)) = (result.as_object_mut(), outcome.unwrap_or_else(|problem| failure(&problem))) {
+            if let (Some(result), Value::Object(rest)) =
+                (result.as_object_mut(), outcome.unwrap_or_else(|problem| failure(&problem)))
+            {
                 result.extend(rest);
             }
             (result.to_string(), is_read)
         })
     };
-    let mut results = lines.enumerate().filter(|(_, line)| std::future::ready(!line.trim().is_empty())).map(start).buffered(batch.jobs.into());
+    let mut results = lines
+        .enumerate()
+        .filter(|(_, line)| std::future::ready(!line.trim().is_empty()))
+        .map(start)
+        .buffered(batch.jobs.into());
     // A bar would run into results that go to the same terminal.
     let (bar, total) = (Bar::default(), if std::io::IsTerminal::is_terminal(&std::io::stdout()) { 0 } else { total });
     let (mut done, mut all_read) = (0, true);

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::CommandFactory;
-use schemarouter::{Answer, Builder, Call, Config, Labelled, Problem, ProblemKind, Progress, Router, Search, Status, read_text};
+use schemarouter::{
+    Answer, Builder, Call, Caller, Config, Labelled, Problem, ProblemKind, Progress, Router, Search, Status, read_text,
+};
 use serde_json::json;
 
 use crate::arguments::{Cli, Command, Question, SearchOptions, parse_json};
 use crate::batch::{self, Line};
 use crate::output::{Output, exit_code, print};
 use crate::terminal::{self, Bar, Prompt};
-use crate::{render, source};
+use crate::{render, setup, source};
 
 pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
     match &cli.command {
@@ -21,13 +23,50 @@ pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
             print(&String::from_utf8_lossy(&script));
             Ok(0)
         }
+        Command::Init => setup::init(&config_path(&cli), output),
+        Command::Add(addition) => setup::add(&config_path(&cli), addition, &cli.connection, output).await,
+        Command::Import { file, trust } => setup::import(&config_path(&cli), file, *trust, output).await,
+        Command::Serve { http: Some(address) } => {
+            schemarouter_server::serve_http(builder(&cli)?, address).await.map(|()| 0)
+        }
+        Command::Serve { http: None } => {
+            schemarouter_server::serve_stdio(builder(&cli)?, cli.caller.as_deref().unwrap_or(Caller::LOCAL))
+                .await
+                .map(|()| 0)
+        }
+        Command::Dashboard => {
+            let running =
+                schemarouter_server::dashboards(Some(config_path(&cli)).filter(|_| cli.source.is_none()).as_deref())?;
+            let cure = "start one with `schemarouter serve --http 127.0.0.1:8700`; on stdio there is one only when some rule needs approval";
+            let first = running.first().ok_or_else(|| {
+                ProblemKind::Unavailable.because(format!("no gateway with this configuration has a dashboard; {cure}"))
+            })?;
+            let shown = json!({"status": Status::Ok, "url": first.url, "address": first.address, "token": first.token, "dashboards": running});
+            output.show(&shown, |_| running.iter().map(|dashboard| format!("{}\n", dashboard.url)).collect());
+            Ok(0)
+        }
+        Command::Login { name } => {
+            builder(&cli)?
+                .login(name, |url| {
+                    eprintln!("To sign in, open this address in your browser:\n\n{}\n", render::safe(url))
+                })
+                .await?;
+            output.show(&json!({"status": Status::Ok}), |_| format!("Signed in to `{name}`."));
+            Ok(0)
+        }
         Command::Lock => {
             let accepted = builder(&cli)?.lock().await?;
-            output.show(&accepted, |accepted| render::drift(accepted) + &format!("Pinned {} routes in {}.", accepted.routes, schemarouter::LOCK_FILE));
+            output.show(&accepted, |accepted| {
+                render::drift(accepted) + &format!("Pinned {} routes in {}.", accepted.routes, schemarouter::LOCK_FILE)
+            });
             Ok(exit_code(accepted.status, None))
         }
         command => {
-            let builder = if terminal::is_interactive() { builder(&cli)?.approver(Arc::new(Prompt::default())) } else { builder(&cli)? };
+            let builder = if terminal::is_interactive() {
+                builder(&cli)?.approver(Arc::new(Prompt::default()))
+            } else {
+                builder(&cli)?
+            };
             let router = builder.build().await?;
             let router = cli.caller.as_ref().map_or_else(|| router.clone(), |name| router.for_caller(name));
             let outcome = on_router(&router, command, output).await;
@@ -48,7 +87,10 @@ pub fn builder(cli: &Cli) -> Result<Builder, Problem> {
     let config = match &cli.source {
         Some(location) => {
             let table = source::table(location, connection)?;
-            Config::parse(&format!("[sources.{}]\n{table}", if table["kind"].as_str() == Some("sql") { "db" } else { "api" }), "")?
+            Config::parse(
+                &format!("[sources.{}]\n{table}", if table["kind"].as_str() == Some("sql") { "db" } else { "api" }),
+                "",
+            )?
         }
         None if connection.kind.is_some() || connection.base_url.is_some() || !connection.header.is_empty() => {
             return Err(ProblemKind::Usage.because("`--kind`, `--base-url` and `--header` go with `--source`; in a configuration file, set them on the source"));
@@ -88,7 +130,10 @@ async fn on_router(router: &Router, command: &Command, output: Output) -> Result
             Ok(exit_code(plan.status, None))
         }
         Command::Run { plan_file } => {
-            let not_a_plan = |cause| ProblemKind::Usage.because(format!("{} is not a plan: {cause}; save one with `plan --json`", plan_file.display()));
+            let not_a_plan = |cause| {
+                ProblemKind::Usage
+                    .because(format!("{} is not a plan: {cause}; save one with `plan --json`", plan_file.display()))
+            };
             Ok(answered(router.run(parse_json(&read_text(plan_file)?).map_err(not_a_plan)?).await))
         }
         Command::Search(options) => search(router, options, output).await,
@@ -99,15 +144,32 @@ async fn on_router(router: &Router, command: &Command, output: Output) -> Result
             Ok(0)
         }
         Command::Call { route, args, fields, conditions } => {
-            let not_an_object = |cause| ProblemKind::Usage.because(format!("`--args` must be one JSON object, such as '{{\"id\": 7}}': {cause}"));
+            let not_an_object = |cause| {
+                ProblemKind::Usage
+                    .because(format!("`--args` must be one JSON object, such as '{{\"id\": 7}}': {cause}"))
+            };
             let arguments = args.as_deref().map(parse_json).transpose().map_err(not_an_object)?.unwrap_or_default();
             let fields = fields.iter().map(|field| field.trim().to_owned()).collect();
-            Ok(answered(router.call(Call { route: route.clone(), arguments, fields, conditions: Some(conditions.join(" and ")) }).await))
+            Ok(answered(
+                router
+                    .call(Call {
+                        route: route.clone(),
+                        arguments,
+                        fields,
+                        conditions: Some(conditions.join(" and ")),
+                        only_reads: false,
+                    })
+                    .await,
+            ))
         }
         Command::Inspect { probe, check } => {
             let probed = if *probe { router.probe().await } else { Vec::new() };
             let mut inspection = router.inspect(*check).await?;
-            inspection.warnings.extend(probed.into_iter().filter_map(|(route, answer)| Some(format!("the probe `{route}` failed: {}", answer.error?))));
+            inspection.warnings.extend(
+                probed
+                    .into_iter()
+                    .filter_map(|(route, answer)| Some(format!("the probe `{route}` failed: {}", answer.error?))),
+            );
             output.show(&inspection, render::inspection);
             Ok(exit_code(inspection.status, inspection.sources.iter().find_map(|source| source.error.as_ref())))
         }
@@ -117,19 +179,24 @@ async fn on_router(router: &Router, command: &Command, output: Output) -> Result
         }
         Command::Diff => {
             let drift = router.diff()?;
-            output.show(&drift, |drift| if drift.status == Status::Ok { "No drift.".to_owned() } else { render::drift(drift) });
+            output.show(
+                &drift,
+                |drift| if drift.status == Status::Ok { "No drift.".to_owned() } else { render::drift(drift) },
+            );
             Ok(exit_code(drift.status, None))
         }
         Command::Snapshot { file } => {
             let routes = router.save_snapshot(file).await?;
-            output.show(&json!({"status": Status::Ok, "routes": routes}), |_| format!("Saved {routes} routes in {}.", file.display()));
+            output.show(&json!({"status": Status::Ok, "routes": routes}), |_| {
+                format!("Saved {routes} routes in {}.", file.display())
+            });
             Ok(0)
         }
         Command::Eval { questions_file } => {
             output.show(&router.evaluate(&labelled(questions_file)?).await?, render::evaluation);
             Ok(0)
         }
-        Command::Lock | Command::Completions { .. } => Ok(0),
+        _ => Err(ProblemKind::Usage.because("this command takes no catalogue")),
     }
 }
 
@@ -140,9 +207,17 @@ fn request_of(question: &Question, line: Line) -> schemarouter::Request {
 }
 
 async fn search(router: &Router, options: &SearchOptions, output: Output) -> Result<u8, Problem> {
-    let not_a_state = |cause| ProblemKind::Usage.because(format!("`--state` must be a JSON object of values by concept: {cause}"));
+    let not_a_state =
+        |cause| ProblemKind::Usage.because(format!("`--state` must be a JSON object of values by concept: {cause}"));
     let state = options.state.as_deref().map(parse_json).transpose().map_err(not_a_state)?;
-    let search = Search { query: options.query.join(" "), k: options.k, executable: options.executable, backfill: options.backfill, full: options.full, state };
+    let search = Search {
+        query: options.query.join(" "),
+        k: options.k,
+        executable: options.executable,
+        backfill: options.backfill,
+        full: options.full,
+        state,
+    };
     if options.batch.batch.is_some() {
         let each = |router: Router, line: Line| {
             let search = Search { query: line.query, ..search.clone() };
@@ -157,7 +232,12 @@ async fn search(router: &Router, options: &SearchOptions, output: Output) -> Res
 
 fn labelled(path: &Path) -> Result<Vec<Labelled>, Problem> {
     let parse = |(line, number): (&str, usize)| {
-        parse_json(line).map_err(|cause| ProblemKind::Usage.because(format!("{}, line {number}: {cause}; each line is {{\"query\": \"…\", \"gold\": [\"ROUTE\"]}}", path.display())))
+        parse_json(line).map_err(|cause| {
+            ProblemKind::Usage.because(format!(
+                "{}, line {number}: {cause}; each line is {{\"query\": \"…\", \"gold\": [\"ROUTE\"]}}",
+                path.display()
+            ))
+        })
     };
     read_text(path)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).map(parse).collect()
 }

@@ -5,6 +5,7 @@ mod batch;
 mod commands;
 mod output;
 mod render;
+mod setup;
 mod source;
 mod terminal;
 
@@ -22,7 +23,8 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) if wants_json && error.use_stderr() => {
-            return Output { json: true }.problem(&ProblemKind::Usage.because(error.to_string().trim_start_matches("error: ").trim()));
+            return Output { json: true }
+                .problem(&ProblemKind::Usage.because(error.to_string().trim_start_matches("error: ").trim()));
         }
         Err(error) => return error.print().map_or(1, |()| if error.use_stderr() { 2 } else { 0 }),
     };

@@ -16,7 +16,11 @@ pub struct Output {
 pub fn exit_code(status: Status, problem: Option<&Problem>) -> u8 {
     match status {
         Status::Ok => 0,
-        Status::Failed if problem.is_some_and(|problem| matches!(problem.kind, ProblemKind::Usage | ProblemKind::Config)) => 2,
+        Status::Failed
+            if problem.is_some_and(|problem| matches!(problem.kind, ProblemKind::Usage | ProblemKind::Config)) =>
+        {
+            2
+        }
         Status::Failed => 1,
         Status::Refused => 3,
         Status::NoRoute | Status::NeedsInput => 4,

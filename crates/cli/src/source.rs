@@ -10,7 +10,8 @@ use crate::arguments::Connection;
 /// The `[sources.NAME]` table for a document, database or server.
 pub fn table(location: &str, connection: &Connection) -> Result<Table, Problem> {
     let kind = connection.kind.as_deref().unwrap_or_else(|| guess_kind(location));
-    let is_document = [".json", ".graphql", ".graphqls", ".gql", ".xml"].iter().any(|ending| location.ends_with(ending));
+    let is_document =
+        [".json", ".graphql", ".graphqls", ".gql", ".xml"].iter().any(|ending| location.ends_with(ending));
     let key = match kind {
         "sql" => "database",
         "mcp" | "plugin" => "url",
@@ -25,7 +26,10 @@ pub fn table(location: &str, connection: &Connection) -> Result<Table, Problem> 
     }
     let header = |written: &String| {
         let malformed = || ProblemKind::Usage.because("`--header` takes 'NAME: VALUE'");
-        written.split_once([':', '=']).map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).ok_or_else(malformed)
+        written
+            .split_once([':', '='])
+            .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
+            .ok_or_else(malformed)
     };
     if !connection.header.is_empty() {
         table["headers"] = value(connection.header.iter().map(header).collect::<Result<InlineTable, _>>()?);
@@ -41,7 +45,12 @@ fn guess_kind(location: &str) -> &'static str {
     let start = String::from_utf8_lossy(&start).replace('\0', "");
     let first_keys = |keys: &[&str]| keys.iter().any(|key| start.contains(&format!("\"{key}\"")));
     match () {
-        () if lower.starts_with("postgres") && lower.contains("://") || ends(&[".sql", ".db", ".sqlite", ".sqlite3"]) || start.starts_with("SQLite format") => "sql",
+        () if lower.starts_with("postgres") && lower.contains("://")
+            || ends(&[".sql", ".db", ".sqlite", ".sqlite3"])
+            || start.starts_with("SQLite format") =>
+        {
+            "sql"
+        }
         () if first_keys(&["openapi", "swagger"]) => "openapi",
         () if first_keys(&["openrpc"]) || ends(&["openrpc.json"]) => "openrpc",
         () if first_keys(&["tools", "schemarouter_snapshot"]) => "catalog",

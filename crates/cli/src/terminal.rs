@@ -20,7 +20,8 @@ impl Progress for Bar {
             shown.take().inspect(|bar| bar.finish_and_clear());
         } else if std::io::stderr().is_terminal() {
             let bar = shown.get_or_insert_with(|| {
-                let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {percent}% {elapsed}").unwrap_or_else(|_| ProgressStyle::default_bar());
+                let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {percent}% {elapsed}")
+                    .unwrap_or_else(|_| ProgressStyle::default_bar());
                 let bar = ProgressBar::new(total).with_style(style);
                 bar.enable_steady_tick(std::time::Duration::from_millis(120));
                 bar
@@ -62,7 +63,12 @@ impl Approver for Prompt {
         let target = request.target.as_ref().map(|target| format!(", {target}")).unwrap_or_default();
         let conditions: String = request.conditions.iter().map(|condition| format!("\nwhere {condition}")).collect();
         let arguments = serde_json::to_string_pretty(&request.arguments).unwrap_or_default();
-        let answer = confirm(format!("{}\n{}\nAllow this call?", safe(&format!("{caller} wants to call {route} ({effect}{target}) with")).replace('\n', " "), safe(&(arguments + &conditions)))).await;
+        let answer = confirm(format!(
+            "{}\n{}\nAllow this call?",
+            safe(&format!("{caller} wants to call {route} ({effect}{target}) with")).replace('\n', " "),
+            safe(&(arguments + &conditions))
+        ))
+        .await;
         *abandoned = false;
         answer
     }

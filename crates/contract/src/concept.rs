@@ -22,6 +22,8 @@ pub trait ValueType: Debug + Send + Sync {
     fn spellings(&self) -> &'static [&'static str];
     /// `value` in one of those spellings, if it has one.
     fn spell(&self, value: &str, spelling: &str) -> Option<String>;
+    /// The likeliest ways in which `value` is written, for a source that can only compare text.
+    fn variants(&self, value: &str) -> Vec<String>;
 }
 
 /// One meaning, shared by the fields and parameters that are mapped to it.
@@ -72,6 +74,16 @@ impl Concept {
         let exact = self.values.get_key_value(text);
         let listed = exact.or_else(|| self.values.iter().find(|(value, others)| is_value(value) || spells(others)));
         listed.map_or(text, |(value, _)| value)
+    }
+
+    /// The likeliest ways in which a value is written, the given one first.
+    pub fn variants(&self, text: &str) -> Vec<String> {
+        let canonical = self.canonical(text);
+        let listed = self.values.get(canonical).into_iter().flatten().cloned();
+        let typed = self.value_type.iter().flat_map(|value_type| value_type.variants(canonical));
+        let all: indexmap::IndexSet<String> =
+            [text, canonical].map(str::to_owned).into_iter().chain(listed).chain(typed).collect();
+        all.into_iter().collect()
     }
 
     /// Whether two spellings are one value.

@@ -7,7 +7,10 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Concept, Direction, Field, FieldPath, Fingerprint, JsonType, Qualifier, QualifierValue, RouteId, Schema, Shape, Unit};
+use crate::{
+    Concept, Direction, Field, FieldPath, Fingerprint, JsonType, Qualifier, QualifierValue, RouteId, Schema, Shape,
+    Unit,
+};
 
 /// What a call can do to the upstream, safest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,7 +51,15 @@ impl Source {
     /// A source that is its own provider, reached by its protocol.
     pub fn new(name: &str, kind: &str) -> Self {
         let (name, kind) = (name.to_owned(), kind.to_owned());
-        Self { provider: name.clone(), access_mode: kind.clone(), name, kind, priority: 0, license: None, source_type: None }
+        Self {
+            provider: name.clone(),
+            access_mode: kind.clone(),
+            name,
+            kind,
+            priority: 0,
+            license: None,
+            source_type: None,
+        }
     }
 }
 
@@ -330,7 +341,8 @@ impl Route {
             root["required"] = required.into();
         }
         // A route's schemas all share their source's definitions.
-        let mut schemas = self.constraints.iter().chain(self.parameters.iter().map(|p| &p.schema)).map(Schema::definitions);
+        let mut schemas =
+            self.constraints.iter().chain(self.parameters.iter().map(|p| &p.schema)).map(Schema::definitions);
         Schema::new(root, schemas.find(|definitions| !definitions.is_empty()).cloned().unwrap_or_default())
     }
 
@@ -368,7 +380,8 @@ impl Route {
 
     /// Everything that the fingerprint covers, with each schema rendered by `render`.
     fn describe(&self, render: impl Fn(&Schema, Direction) -> Value) -> Map<String, Value> {
-        let mut outputs = self.outputs.iter().map(|output| (output.when.clone(), render(&output.schema, Direction::Reply)));
+        let mut outputs =
+            self.outputs.iter().map(|output| (output.when.clone(), render(&output.schema, Direction::Reply)));
         let (usual_status, usual) = outputs.next().unzip();
         let mut tags = self.tags.clone();
         tags.sort();
@@ -434,7 +447,9 @@ pub struct Contract {
 impl Contract {
     /// A hash of its schemas, descriptions, annotations, effect, mappings and target.
     pub fn fingerprint(&self) -> Fingerprint {
-        *self.fingerprint.get_or_init(|| Fingerprint::of(&self.describe(|schema, _| json!(schema.fingerprint())).into()))
+        *self
+            .fingerprint
+            .get_or_init(|| Fingerprint::of(&self.describe(|schema, _| json!(schema.fingerprint())).into()))
     }
 
     /// The whole contract. Each schema carries the definitions that it reaches, and no others.

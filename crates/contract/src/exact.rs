@@ -21,7 +21,8 @@ pub fn number(text: &str) -> Option<Number> {
         return Some(parsed);
     }
     let significant = |text: &str| {
-        let digits: String = text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
+        let digits: String =
+            text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit).collect();
         digits.trim_matches('0').to_owned()
     };
     let written = significant(text);
@@ -53,7 +54,8 @@ pub fn unrepresentable(json: &str) -> Vec<Range<usize>> {
                 at += 1;
             }
             let spelled = &json[start..at];
-            if (exponent || spelled.len() > SAFE_DIGITS) && spelled.parse::<f64>().is_ok() && number(spelled).is_none() {
+            if (exponent || spelled.len() > SAFE_DIGITS) && spelled.parse::<f64>().is_ok() && number(spelled).is_none()
+            {
                 found.push(start..at);
             }
         }

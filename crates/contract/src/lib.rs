@@ -30,7 +30,8 @@ mod units;
 pub use call::{Arguments, Comparison, Condition};
 pub use concept::{Concept, ValueType, Vocabulary};
 pub use contract::{
-    Contract, Effect, Filtering, Http, Input, Output, Paging, Parameter, Projection, Range, Requirement, Route, Source, Validation,
+    Contract, Effect, Filtering, Http, Input, Output, Paging, Parameter, Projection, Range, Requirement, Route, Source,
+    Validation,
 };
 pub use field::Field;
 pub use fingerprint::Fingerprint;

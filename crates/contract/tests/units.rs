@@ -58,7 +58,9 @@ fn measured_conversions_match_codata_and_nist() {
 #[test]
 fn other_dimensions_and_labels_do_not_convert() {
     let units = Units::default();
-    for (from, to) in [("eV", "kJ/mol"), ("K", "eV"), ("USD", "EUR"), ("stars", "1"), ("Ha", "ha"), ("dB", "B"), ("B", "%")] {
+    for (from, to) in
+        [("eV", "kJ/mol"), ("K", "eV"), ("USD", "EUR"), ("stars", "1"), ("Ha", "ha"), ("dB", "B"), ("B", "%")]
+    {
         assert!(units.unit(from).conversion_to(&units.unit(to)).is_err(), "{from} to {to}");
     }
     assert!(units.unit("USD").conversion_to(&units.unit("USD")).unwrap().is_identity());

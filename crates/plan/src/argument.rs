@@ -12,11 +12,15 @@ pub fn typed(value: &Value, shape: Shape<'_>) -> Option<Value> {
         return Some(value.clone());
     }
     let written = text::plain(value);
-    let as_number = exact::number(&written).filter(|n| allows(JsonType::Number) || (allows(JsonType::Integer) && !n.is_f64()));
+    let as_number =
+        exact::number(&written).filter(|n| allows(JsonType::Number) || (allows(JsonType::Integer) && !n.is_f64()));
     let as_flag = || written.to_lowercase().parse().ok().filter(|_| allows(JsonType::Boolean)).map(Value::Bool);
     let as_json = || {
-        let parsed = serde_json::from_str::<Value>(&written).ok().filter(|_| exact::unrepresentable(&written).is_empty())?;
-        JsonType::of(&parsed).filter(|found| matches!(found, JsonType::Array | JsonType::Object) && allows(*found)).map(|_| parsed)
+        let parsed =
+            serde_json::from_str::<Value>(&written).ok().filter(|_| exact::unrepresentable(&written).is_empty())?;
+        JsonType::of(&parsed)
+            .filter(|found| matches!(found, JsonType::Array | JsonType::Object) && allows(*found))
+            .map(|_| parsed)
     };
     let as_text = || (own.is_numeric() && allows(JsonType::String)).then(|| Value::from(&*written));
     let as_list = || {

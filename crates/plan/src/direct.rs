@@ -1,6 +1,8 @@
 //! A call of a route that the caller names.
 
-use schemarouter_contract::{Arguments, Comparison, Condition, Contract, FieldPath, Problem, ProblemKind, Units, exact, text};
+use schemarouter_contract::{
+    Arguments, Comparison, Condition, Contract, Effect, FieldPath, Problem, ProblemKind, Units, exact, text,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -22,6 +24,9 @@ pub struct Call {
     /// Conditions joined by `and`, such as `gap > 1 and method = 'optical'`. A number may have a unit.
     #[serde(default, rename = "where")]
     pub conditions: Option<String>,
+    /// Refuses the call unless the route is a read, whatever policy would allow.
+    #[serde(skip)]
+    pub only_reads: bool,
 }
 
 impl Call {
@@ -48,6 +53,12 @@ impl Planner {
     pub fn direct(&self, call: Call) -> Result<Plan, Problem> {
         let snapshot = self.snapshot();
         let (contract, units) = (snapshot.contract(snapshot.find(&call.route)?), &snapshot.vocabulary().units);
+        if call.only_reads && contract.effect != Effect::Read {
+            return Err(ProblemKind::Policy.because(format!(
+                "`{}` is not a read: its effect is {}; use `write` for it, if that is offered",
+                contract.id, contract.effect
+            )));
+        }
         let mut planned = PlannedCall::new(contract, call.arguments);
         let named = call.fields.iter().filter(|written| !written.trim().is_empty());
         planned.fields = named.map(|written| PlannedField::at(contract, from_root(contract, written), units)).collect();
@@ -69,8 +80,19 @@ fn from_root(contract: &Contract, written: &str) -> FieldPath {
     in_records.filter(|_| !is_at_root).map_or_else(|| path.clone(), |inner| contract.records.join(inner))
 }
 
-fn add_condition(call: &mut PlannedCall, contract: &Contract, written: &str, clause: &[Token<'_>], units: &Units) -> Result<(), Problem> {
-    let malformed = || ProblemKind::Usage.because(format!("cannot read the condition `{}`; write `FIELD > 1` or `FIELD = 'text'`, with `and` between several", text::clip(written, 200)));
+fn add_condition(
+    call: &mut PlannedCall,
+    contract: &Contract,
+    written: &str,
+    clause: &[Token<'_>],
+    units: &Units,
+) -> Result<(), Problem> {
+    let malformed = || {
+        ProblemKind::Usage.because(format!(
+            "cannot read the condition `{}`; write `FIELD > 1` or `FIELD = 'text'`, with `and` between several",
+            text::clip(written, 200)
+        ))
+    };
     let [name, op, first, rest @ ..] = clause else { return Err(malformed()) };
     let op = match op.text {
         "=" | "==" => Comparison::Equal,
@@ -81,7 +103,9 @@ fn add_condition(call: &mut PlannedCall, contract: &Contract, written: &str, cla
         ">=" | "≥" => Comparison::AtLeast,
         _ => return Err(malformed()),
     };
-    let mapped = contract.fields.iter().find(|field| field.path.to_string() == name.text).or_else(|| contract.fields.iter().find(|field| field.name == name.text && contract.parameter(name.text).is_none()));
+    let mapped = contract.fields.iter().find(|field| field.path.to_string() == name.text).or_else(|| {
+        contract.fields.iter().find(|field| field.name == name.text && contract.parameter(name.text).is_none())
+    });
     let field = mapped.map_or_else(|| FieldPath::property(name.text), |field| field.path.clone());
     let literal = &written[first.span.start..rest.last().unwrap_or(first).span.end];
     let shape = contract.in_record(&field);
@@ -89,18 +113,32 @@ fn add_condition(call: &mut PlannedCall, contract: &Contract, written: &str, cla
         Some(quantity) => {
             let own = PlannedField::at(contract, contract.records.join(&field), units).source_unit;
             let converted = own.and_then(|own| quantity.value_in(&own));
-            converted.ok_or_else(|| ProblemKind::Arguments.because(format!("`{}` has no unit that `{}` converts to; give a plain number", name.text, quantity.unit)))?.into()
+            converted
+                .ok_or_else(|| {
+                    ProblemKind::Arguments.because(format!(
+                        "`{}` has no unit that `{}` converts to; give a plain number",
+                        name.text, quantity.unit
+                    ))
+                })?
+                .into()
         }
         None if !rest.is_empty() || first.is_mark() => return Err(malformed()),
         None if first.quoted => literal.into(),
         None => {
-            let by_schema = shape.filter(|shape| !shape.element().types().is_empty() && mapped.is_none_or(|field| field.unit.is_none()));
-            let typed = by_schema.map_or_else(|| exact::number(literal).map(Value::Number), |shape| argument::typed(&literal.into(), shape.element()));
+            let by_schema = shape
+                .filter(|shape| !shape.element().types().is_empty() && mapped.is_none_or(|field| field.unit.is_none()));
+            let typed = by_schema.map_or_else(
+                || exact::number(literal).map(Value::Number),
+                |shape| argument::typed(&literal.into(), shape.element()),
+            );
             typed.unwrap_or_else(|| literal.into())
         }
     };
     let condition = Condition { field, op, value };
-    match mapped.filter(|field| !contract.filters_on(&field.path)).and_then(|field| argument::for_range(contract, &field.concept, &condition)) {
+    match mapped
+        .filter(|field| !contract.filters_on(&field.path))
+        .and_then(|field| argument::for_range(contract, &field.concept, &condition))
+    {
         Some(arguments) => {
             call.arguments.extend(arguments);
             call.filters.push(condition);

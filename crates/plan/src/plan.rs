@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use schemarouter_catalog::{Slot, Snapshot};
 use schemarouter_contract::{
-    Arguments, Condition, Contract, Field, FieldPath, Fingerprint, Health, JsonType, Qualifier, RouteId, Status, Unit, Units,
+    Arguments, Condition, Contract, Field, FieldPath, Fingerprint, Health, JsonType, Qualifier, RouteId, Status, Unit,
+    Units,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -51,7 +52,19 @@ impl Plan {
     pub fn of(calls: Vec<PlannedCall>) -> Self {
         let (need, missing, uncovered, unused, choices, warnings) = Default::default();
         let (status, format) = (Status::Ok, PLAN_FORMAT);
-        Self { status, format, message: None, need, calls, missing, uncovered, unused, choices, warnings, explanation: None }
+        Self {
+            status,
+            format,
+            message: None,
+            need,
+            calls,
+            missing,
+            uncovered,
+            unused,
+            choices,
+            warnings,
+            explanation: None,
+        }
     }
 
     /// Whether its calls may be attempted.
@@ -69,11 +82,18 @@ impl Plan {
         let mut open = Vec::new();
         for missing in &self.missing {
             let of_type = missing.json_type.map(|json_type| format!(" ({json_type})")).unwrap_or_default();
-            let supplied = if missing.suppliers.is_empty() { String::new() } else { format!(", which {} can supply", listed(&missing.suppliers)) };
+            let supplied = if missing.suppliers.is_empty() {
+                String::new()
+            } else {
+                format!(", which {} can supply", listed(&missing.suppliers))
+            };
             open.push(format!("`{}` needs the argument `{}`{of_type}{supplied}", missing.route, missing.name));
         }
         if !self.unused.is_empty() {
-            open.push(format!("there is no place for {}: give it as a named argument, or leave it out", listed(&self.unused)));
+            open.push(format!(
+                "there is no place for {}: give it as a named argument, or leave it out",
+                listed(&self.unused)
+            ));
         }
         if let [only] = self.choices.as_slice() {
             open.push(format!("`{only}` is only a weak match: `call` it if it is the one, or ask in its own words"));
@@ -274,7 +294,12 @@ impl Missing {
             route: contract.id.clone(),
             name: contract.input_through(&parameter.name).map_or(&parameter.name, |input| &input.concept.name).clone(),
             json_type: parameter.schema.shape().types().first().copied(),
-            suppliers: snapshot.suppliers(slot, &parameter.name).iter().take(3).map(|s| snapshot.contract(*s).id.clone()).collect(),
+            suppliers: snapshot
+                .suppliers(slot, &parameter.name)
+                .iter()
+                .take(3)
+                .map(|s| snapshot.contract(*s).id.clone())
+                .collect(),
         })
         .collect()
     }

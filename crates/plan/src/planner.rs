@@ -22,7 +22,8 @@ pub fn check_length(text: &str) -> Result<(), Problem> {
         return Err(ProblemKind::Usage.because("the question is empty; say what you want to know"));
     }
     if text.chars().nth(MAX_QUESTION_CHARS).is_some() {
-        return Err(ProblemKind::Usage.because(format!("the question is over the limit of {MAX_QUESTION_CHARS} characters; shorten it")));
+        return Err(ProblemKind::Usage
+            .because(format!("the question is over the limit of {MAX_QUESTION_CHARS} characters; shorten it")));
     }
     Ok(())
 }
@@ -49,7 +50,9 @@ impl Planner {
     pub fn plan(&self, request: &Request, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
         let question = self.read(request)?;
         let by_concept = Some(self.glossary()).filter(|glossary| !glossary.is_empty());
-        let Some(mapped) = by_concept.and_then(|glossary| mapped::plan(&self.snapshot, glossary, &question, request, health)) else {
+        let Some(mapped) =
+            by_concept.and_then(|glossary| mapped::plan(&self.snapshot, glossary, &question, request, health))
+        else {
             return self.raw(&question, request, &[])?.plan(health);
         };
         // "Title" may be a mapped concept while the question is about an unmapped source's titles.
@@ -68,14 +71,20 @@ impl Planner {
     }
 
     /// The plan that follows a backend's `choice`. It fails if any of it is not on the request's menu.
-    pub fn plan_as_chosen(&self, request: &Request, choice: &Choice, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
+    pub fn plan_as_chosen(
+        &self,
+        request: &Request,
+        choice: &Choice,
+        health: &dyn Fn(&Contract) -> Health,
+    ) -> Result<Plan, Problem> {
         self.raw(&self.read(request)?, request, &[])?.plan_as_chosen(choice, health)
     }
 
     /// The fields of a route that best match `query`, for showing beside a search result.
     pub fn likeliest_fields(&self, slot: Slot, query: &str, count: usize) -> Result<Vec<FieldPath>, Problem> {
         let request = Request::new(query);
-        Ok(Raw::words_only(&self.snapshot, self.profiles(), &self.read(&request)?, &request).likeliest_fields(slot, count))
+        Ok(Raw::words_only(&self.snapshot, self.profiles(), &self.read(&request)?, &request)
+            .likeliest_fields(slot, count))
     }
 
     /// The features of every ranked route, and of the fields of `route`, from which the weights are fitted.
@@ -91,14 +100,20 @@ impl Planner {
         self.profiles.get_or_init(|| Profiles::new(&self.snapshot))
     }
 
-    fn raw<'a>(&'a self, question: &'a Question<'a>, request: &'a Request, leave_out: &[Slot]) -> Result<Raw<'a>, Problem> {
+    fn raw<'a>(
+        &'a self,
+        question: &'a Question<'a>,
+        request: &'a Request,
+        leave_out: &[Slot],
+    ) -> Result<Raw<'a>, Problem> {
         Raw::rank(&self.snapshot, self.profiles(), question, request, leave_out)
     }
 
     fn read<'a>(&self, request: &'a Request) -> Result<Question<'a>, Problem> {
         check_length(&request.question)?;
         if !(1..=MAX_CALLS).contains(&request.max_calls) {
-            return Err(ProblemKind::Usage.because(format!("`max_calls` is {}; give a number from 1 to {MAX_CALLS}", request.max_calls)));
+            return Err(ProblemKind::Usage
+                .because(format!("`max_calls` is {}; give a number from 1 to {MAX_CALLS}", request.max_calls)));
         }
         let today = request.now.unwrap_or(Timestamp::UNIX_EPOCH).to_zoned_datetime(TimeZone::UTC).date();
         Ok(Question::read(&request.question, today, &self.snapshot.vocabulary().units))

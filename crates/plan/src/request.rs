@@ -56,14 +56,20 @@ impl Evidence {
 
     /// What some of `fields`, or with none the source of `contract`, fails to declare.
     pub(crate) fn unmet_by(&self, fields: &[PlannedField], contract: &Contract) -> Option<String> {
-        let unmet = |what: &str, demand: &Option<Demand>, declared: &Option<String>| match (demand.as_ref()?, declared) {
+        let unmet = |what: &str, demand: &Option<Demand>, declared: &Option<String>| match (demand.as_ref()?, declared)
+        {
             (_, None) => Some(format!("declares no {what}")),
-            (Demand::Exactly(wanted), Some(own)) if !own.eq_ignore_ascii_case(wanted) => Some(format!("has the {what} `{own}`, not `{wanted}`")),
+            (Demand::Exactly(wanted), Some(own)) if !own.eq_ignore_ascii_case(wanted) => {
+                Some(format!("has the {what} `{own}`, not `{wanted}`"))
+            }
             _ => None,
         };
-        let of = |license, source_type| unmet("licence", &self.license, license).or_else(|| unmet("source type", &self.source_type, source_type));
+        let of = |license, source_type| {
+            unmet("licence", &self.license, license).or_else(|| unmet("source type", &self.source_type, source_type))
+        };
         let of_source = || of(&contract.source.license, &contract.source.source_type).filter(|_| fields.is_empty());
-        let no_unit = || (self.unit && fields.iter().all(|field| field.unit.is_none())).then(|| "declares no unit".to_owned());
+        let no_unit =
+            || (self.unit && fields.iter().all(|field| field.unit.is_none())).then(|| "declares no unit".to_owned());
         fields.iter().find_map(|field| of(&field.license, &field.source_type)).or_else(of_source).or_else(no_unit)
     }
 }

@@ -1,7 +1,9 @@
 //! Reading a plan back. Nothing in it is trusted that can be derived again.
 
 use schemarouter_catalog::{Slot, Snapshot};
-use schemarouter_contract::{Arguments, Condition, Contract, FieldPath, Fingerprint, Problem, ProblemKind, RouteId, Status};
+use schemarouter_contract::{
+    Arguments, Condition, Contract, FieldPath, Fingerprint, Problem, ProblemKind, RouteId, Status,
+};
 use serde::Deserialize;
 
 use crate::mapped::Chain;
@@ -62,13 +64,28 @@ impl Restorer<'_> {
     fn restore(&self, saved: &SavedPlan) -> Result<Plan, Problem> {
         if saved.format != PLAN_FORMAT {
             let format = saved.format;
-            return Err(ProblemKind::Usage.because(format!("the plan has format {format} and this version reads {PLAN_FORMAT}; upgrade, or plan again")));
+            return Err(ProblemKind::Usage.because(format!(
+                "the plan has format {format} and this version reads {PLAN_FORMAT}; upgrade, or plan again"
+            )));
         }
-        if !matches!(saved.status, Status::Ok | Status::Partial) || saved.calls.is_empty() || saved.calls.len() > crate::planner::MAX_CALLS {
-            return Err(ProblemKind::Arguments.because(format!("the plan has status `{}` and {} calls, so it cannot run; plan again", saved.status, saved.calls.len())));
+        if !matches!(saved.status, Status::Ok | Status::Partial)
+            || saved.calls.is_empty()
+            || saved.calls.len() > crate::planner::MAX_CALLS
+        {
+            return Err(ProblemKind::Arguments.because(format!(
+                "the plan has status `{}` and {} calls, so it cannot run; plan again",
+                saved.status,
+                saved.calls.len()
+            )));
         }
-        let calls = saved.calls.iter().map(|call| if saved.need.is_empty() { self.restore_raw(call) } else { self.restore_mapped(call, &saved.need) });
-        let mut plan = Plan { need: saved.need.clone(), uncovered: saved.uncovered.clone(), ..Plan::of(calls.collect::<Result<_, _>>()?) };
+        let calls = saved.calls.iter().map(|call| {
+            if saved.need.is_empty() { self.restore_raw(call) } else { self.restore_mapped(call, &saved.need) }
+        });
+        let mut plan = Plan {
+            need: saved.need.clone(),
+            uncovered: saved.uncovered.clone(),
+            ..Plan::of(calls.collect::<Result<_, _>>()?)
+        };
         for (at, want) in saved.need.iter().enumerate() {
             if !plan.calls.iter().any(|call| call.answers.contains(&at)) && !plan.uncovered.contains(&want.concept) {
                 plan.uncovered.push(want.concept.clone());
@@ -78,10 +95,16 @@ impl Restorer<'_> {
     }
 
     fn current(&self, call: &SavedCall) -> Result<Slot, Problem> {
-        let stale = |how: &str| ProblemKind::Drift.because(format!("`{}` {how} since the plan was made; plan again", call.route));
+        let stale = |how: &str| {
+            ProblemKind::Drift.because(format!("`{}` {how} since the plan was made; plan again", call.route))
+        };
         let slot = self.snapshot().find(&call.route.to_string()).map_err(|_| stale("is no longer a route"))?;
         let contract = self.snapshot().contract(slot);
-        if contract.fingerprint() == call.fingerprint || (self.is_stand_in)(contract) { Ok(slot) } else { Err(stale("has changed")) }
+        if contract.fingerprint() == call.fingerprint || (self.is_stand_in)(contract) {
+            Ok(slot)
+        } else {
+            Err(stale("has changed"))
+        }
     }
 
     fn restore_raw(&self, saved: &SavedCall) -> Result<PlannedCall, Problem> {
@@ -93,18 +116,26 @@ impl Restorer<'_> {
         let field = |field: &SavedField| {
             let mut planned = PlannedField::at(snapshot.contract(slot), field.path.clone()?, units);
             let asked = field.unit.as_deref().map(|symbol| units.unit(symbol));
-            planned.unit = asked.filter(|asked| planned.source_unit.as_ref().is_some_and(|own| own.converts_to(asked))).or(planned.unit);
+            planned.unit = asked
+                .filter(|asked| planned.source_unit.as_ref().is_some_and(|own| own.converts_to(asked)))
+                .or(planned.unit);
             Some(planned)
         };
         let fields = saved.fields.iter().map(field).collect::<Option<_>>().ok_or_else(|| edited(saved))?;
-        Ok(PlannedCall { conditions: saved.conditions.clone(), fields, ..PlannedCall::in_snapshot(snapshot, slot, saved.arguments.clone()) })
+        Ok(PlannedCall {
+            conditions: saved.conditions.clone(),
+            fields,
+            ..PlannedCall::in_snapshot(snapshot, slot, saved.arguments.clone())
+        })
     }
 
     fn restore_mapped(&self, saved: &SavedCall, need: &[Want]) -> Result<PlannedCall, Problem> {
-        let wants: Vec<_> = saved.answers.iter().map(|at| need.get(*at)).collect::<Option<_>>().ok_or_else(|| edited(saved))?;
+        let wants: Vec<_> =
+            saved.answers.iter().map(|at| need.get(*at)).collect::<Option<_>>().ok_or_else(|| edited(saved))?;
         let suppliers = self.planner.glossary().suppliers_of_any(wants.iter().map(|want| want.concept.as_str()));
         let first = self.current(saved)?;
-        let one_subject = wants.iter().enumerate().all(|(at, want)| wants[..at].iter().all(|other| other.shares_records_with(want)));
+        let one_subject =
+            wants.iter().enumerate().all(|(at, want)| wants[..at].iter().all(|other| other.shares_records_with(want)));
         if !suppliers.contains(&first) || !one_subject {
             return Err(edited(saved));
         }
@@ -112,13 +143,23 @@ impl Restorer<'_> {
         let derive = |saved: &SavedCall| {
             let slot = self.current(saved)?;
             let is_down = (self.is_stand_in)(self.snapshot().contract(slot));
-            let same = |call: &PlannedCall| is_down || (call.arguments == saved.arguments && call.conditions == saved.conditions);
-            chain.calls.iter().find(|(at, call)| *at == slot && same(call)).map(|(_, call)| call.clone()).ok_or_else(|| edited(saved))
+            let same = |call: &PlannedCall| {
+                is_down || (call.arguments == saved.arguments && call.conditions == saved.conditions)
+            };
+            chain
+                .calls
+                .iter()
+                .find(|(at, call)| *at == slot && same(call))
+                .map(|(_, call)| call.clone())
+                .ok_or_else(|| edited(saved))
         };
         Ok(PlannedCall { fallbacks: saved.fallbacks.iter().map(derive).collect::<Result<_, _>>()?, ..derive(saved)? })
     }
 }
 
 fn edited(call: &SavedCall) -> Problem {
-    ProblemKind::Drift.because(format!("the call of `{}` does not follow from the plan's need; plan again instead of editing it", call.route))
+    ProblemKind::Drift.because(format!(
+        "the call of `{}` does not follow from the plan's need; plan again instead of editing it",
+        call.route
+    ))
 }

@@ -60,7 +60,8 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        let (timeout, cooldown, backoff) = (Duration::from_secs(30), Duration::from_secs(30), Duration::from_millis(200));
+        let (timeout, cooldown, backoff) =
+            (Duration::from_secs(30), Duration::from_secs(30), Duration::from_millis(200));
         Self { timeout, cooldown, rate: None, concurrency: None, retries: 0, backoff, cost: 1 }
     }
 }

@@ -88,6 +88,9 @@ pub struct CallResult {
     pub conditions: Vec<Condition>,
     /// Records keyed by concept, or else the reply in its own shape, pruned.
     pub data: Value,
+    /// Images, audio and resources that came with it, as MCP content blocks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub content: Vec<Value>,
     /// What each field of the data means.
     pub fields: IndexMap<String, FieldNote>,
     /// Every route that was tried, in order.

@@ -65,6 +65,8 @@ pub struct Reply {
     pub warnings: Vec<String>,
     /// Numbers too fine for JSON values, which the body holds as text.
     pub numbers_as_text: Vec<String>,
+    /// Images, audio and resources, as MCP content blocks.
+    pub content: Vec<Value>,
 }
 
 impl Reply {
@@ -84,11 +86,18 @@ impl Reply {
         }
         if let Some(first) = reply.numbers_as_text.first() {
             quoted.push_str(&json[copied..]);
-            reply.warnings.push(format!("numbers such as {} have more digits than 64 bits hold, so they are given as text", text::clip(first, 60)));
+            reply.warnings.push(format!(
+                "numbers such as {} have more digits than 64 bits hold, so they are given as text",
+                text::clip(first, 60)
+            ));
         }
-        reply.body = serde_json::from_str(if copied == 0 { json } else { &quoted }).map_err(|error| match error.to_string() {
-            cause if cause.starts_with("recursion limit") => CallError::Invalid("it is nested deeper than the limit of 128 levels".to_owned()),
-            cause => CallError::Invalid(format!("it is not valid JSON: {cause}")),
+        reply.body = serde_json::from_str(if copied == 0 { json } else { &quoted }).map_err(|error| {
+            match error.to_string() {
+                cause if cause.starts_with("recursion limit") => {
+                    CallError::Invalid("it is nested deeper than the limit of 128 levels".to_owned())
+                }
+                cause => CallError::Invalid(format!("it is not valid JSON: {cause}")),
+            }
         })?;
         Ok(reply)
     }
@@ -100,6 +109,9 @@ pub enum CallError {
     /// The arguments cannot be put on the wire. Nothing was sent.
     #[error("{0}")]
     Unsendable(String),
+    /// The upstream no longer offers the route as it was bound. Nothing was sent.
+    #[error("{0}")]
+    Stale(String),
     /// No connection was made. Nothing was sent.
     #[error("{0}")]
     Unreachable(String),
@@ -136,7 +148,7 @@ impl CallError {
         match self {
             Self::Unreachable(_) | Self::Interrupted(_) | Self::TimedOut(_) => true,
             Self::Status { status, .. } => matches!(status, 429 | 500 | 502..=504 | 507 | 520..=530),
-            Self::Unsendable(_) | Self::Reported(_) | Self::Invalid(_) | Self::TooLarge(_) => false,
+            Self::Unsendable(_) | Self::Stale(_) | Self::Reported(_) | Self::Invalid(_) | Self::TooLarge(_) => false,
         }
     }
 

@@ -64,7 +64,11 @@ impl Engine {
     }
 
     /// Starts one request. Its budget is the tighter of `budget` and the policy's.
-    pub fn begin(self: &Arc<Self>, budget: Budget, identify: impl FnOnce(&Policy) -> Result<Caller, Problem>) -> Result<Run, Problem> {
+    pub fn begin(
+        self: &Arc<Self>,
+        budget: Budget,
+        identify: impl FnOnce(&Policy) -> Result<Caller, Problem>,
+    ) -> Result<Run, Problem> {
         let published = self.current();
         let caller = identify(published.policy())?;
         Ok(Run {

@@ -37,19 +37,25 @@ pub(crate) fn micros(duration: Duration) -> u64 {
 impl Run {
     /// Runs a plan through the gate.
     pub async fn execute(&self, plan: &Plan, insistence: Insistence) -> Answer {
-        self.emit(|| Event::Planned { status: plan.status, routes: plan.calls.iter().map(|call| call.route.clone()).collect() });
+        self.emit(|| Event::Planned {
+            status: plan.status,
+            routes: plan.calls.iter().map(|call| call.route.clone()).collect(),
+        });
         let mut answer = Answer::before(plan);
         if !plan.is_runnable() {
             return answer;
         }
-        for (call, (attempts, outcome)) in plan.calls.iter().zip(join_all(plan.calls.iter().map(|call| self.chain(call, insistence))).await) {
+        for (call, (attempts, outcome)) in
+            plan.calls.iter().zip(join_all(plan.calls.iter().map(|call| self.chain(call, insistence))).await)
+        {
             match outcome {
                 Ok((result, absent)) => {
                     answer.results.push(result);
                     answer.uncovered.extend(absent);
                 }
                 Err(problem) => {
-                    let asked = call.fields.iter().filter(|field| field.role == Role::Answer && !call.answers.is_empty());
+                    let asked =
+                        call.fields.iter().filter(|field| field.role == Role::Answer && !call.answers.is_empty());
                     answer.uncovered.extend(asked.map(|field| field.name.clone()));
                     answer.attempts.extend(attempts);
                     answer.error.get_or_insert(problem);
@@ -58,7 +64,9 @@ impl Run {
         }
         answer.status = match &answer.error {
             // `refused` promises that nothing was sent.
-            Some(_) if answer.results.is_empty() && answer.attempts.iter().any(|attempt| attempt.sent) => Status::Failed,
+            Some(_) if answer.results.is_empty() && answer.attempts.iter().any(|attempt| attempt.sent) => {
+                Status::Failed
+            }
             Some(problem) if answer.results.is_empty() => problem.kind.status(),
             None if answer.uncovered.is_empty() => Status::Ok,
             _ => Status::Partial,
@@ -67,7 +75,11 @@ impl Run {
     }
 
     /// A call's result with the answers that its reply lacks, or its problem with the attempts made.
-    async fn chain(&self, first: &PlannedCall, insistence: Insistence) -> (Vec<Attempt>, Result<(CallResult, Vec<String>), Problem>) {
+    async fn chain(
+        &self,
+        first: &PlannedCall,
+        insistence: Insistence,
+    ) -> (Vec<Attempt>, Result<(CallResult, Vec<String>), Problem>) {
         let mut attempts = Vec::new();
         let mut problems: Vec<Problem> = Vec::new();
         for (at, call) in std::iter::once(first).chain(&first.fallbacks).enumerate() {
@@ -75,7 +87,7 @@ impl Run {
                 self.emit(|| Event::FallingBack { from: last, to: call.route.clone() });
             }
             match self.route(call, at > 0, insistence, &mut attempts).await {
-                Ok(Shaped { data, absent, truncated, warnings }) => {
+                Ok(Shaped { data, content, absent, truncated, warnings }) => {
                     let result = CallResult {
                         route: call.route.clone(),
                         provider: call.provider.clone(),
@@ -84,6 +96,7 @@ impl Run {
                         conditions: call.conditions.clone(),
                         fields: call.fields.iter().map(|field| (field.name.clone(), field.into())).collect(),
                         data,
+                        content,
                         attempts,
                         truncated,
                         warnings,
@@ -93,7 +106,11 @@ impl Run {
                 }
                 Err(problem) => problems.push(problem),
             }
-            let is_read = self.planner.snapshot().slot_of(&call.route).is_ok_and(|slot| self.planner.snapshot().contract(slot).effect == Effect::Read);
+            let is_read = self
+                .planner
+                .snapshot()
+                .slot_of(&call.route)
+                .is_ok_and(|slot| self.planner.snapshot().contract(slot).effect == Effect::Read);
             if !is_read || attempts.last().is_none_or(|attempt| attempt.outcome != Outcome::Unavailable) {
                 break;
             }
@@ -104,18 +121,29 @@ impl Run {
     }
 
     /// One route: the gate, then attempts until one is answered or no retry is left.
-    async fn route(&self, call: &PlannedCall, is_fallback: bool, insistence: Insistence, attempts: &mut Vec<Attempt>) -> Result<Shaped, Problem> {
+    async fn route(
+        &self,
+        call: &PlannedCall,
+        is_fallback: bool,
+        insistence: Insistence,
+        attempts: &mut Vec<Attempt>,
+    ) -> Result<Shaped, Problem> {
         let mut began = Instant::now();
         let mut cleared = self.clear(call).map_err(|problem| self.note(attempts, call, None, began, problem.into()))?;
         let (contract, limits, state) = (cleared.contract, &cleared.access.limits, self.engine.state());
         if is_fallback && contract.effect != Effect::Read {
-            let problem = ProblemKind::Policy.because(format!("`{}` is not a read, so it cannot be a fallback", call.route));
+            let problem =
+                ProblemKind::Policy.because(format!("`{}` is not a read, so it cannot be a fallback", call.route));
             return Err(self.note(attempts, call, None, began, problem.into()));
         }
         let trials = match state.admit(&call.route, limits.timeout, insistence).await {
             Admission::Open(trials) => trials,
             Admission::Closed(left) => {
-                let problem = ProblemKind::Unavailable.because(format!("`{}` was unavailable and is skipped for another {:.1} s", call.route, left.as_secs_f64()));
+                let problem = ProblemKind::Unavailable.because(format!(
+                    "`{}` was unavailable and is skipped for another {:.1} s",
+                    call.route,
+                    left.as_secs_f64()
+                ));
                 return Err(self.note(attempts, call, Some(&cleared), began, problem.into()));
             }
         };
@@ -138,9 +166,15 @@ impl Run {
             let (sent, cooling) = (setback.sent, setback.cooling);
             let problem = self.note(attempts, call, Some(&cleared), began, setback);
             // Jitter keeps callers that failed together from coming back together.
-            let backoff = limits.backoff.saturating_mul(1 << retry.min(16)).min(LONGEST_BACKOFF).mul_f64(0.5 + fastrand::f64() / 2.0);
+            let backoff = limits
+                .backoff
+                .saturating_mul(1 << retry.min(16))
+                .min(LONGEST_BACKOFF)
+                .mul_f64(0.5 + fastrand::f64() / 2.0);
             let wait = cooling.map(|(_, retry_after)| retry_after.unwrap_or_default().max(backoff));
-            if let Some(wait) = wait.filter(|wait| may_repeat && retry < limits.retries && *wait <= LONGEST_BACKOFF.min(self.time_left())) {
+            if let Some(wait) = wait
+                .filter(|wait| may_repeat && retry < limits.retries && *wait <= LONGEST_BACKOFF.min(self.time_left()))
+            {
                 tokio::time::sleep(wait).await;
                 (began, retry) = (Instant::now(), retry + 1);
                 continue;
@@ -155,11 +189,20 @@ impl Run {
 
     async fn attempt(&self, cleared: &Cleared<'_>, call: &PlannedCall, first: bool) -> Result<(Shaped, u64), Setback> {
         let (route, access) = (&call.route, cleared.access);
-        let Link::Bound(binding) = &access.link else { return Err(ProblemKind::Unbound.because(format!("`{route}` has no binding")).into()) };
+        let Link::Bound(binding) = &access.link else {
+            return Err(ProblemKind::Unbound.because(format!("`{route}` has no binding")).into());
+        };
         let _seat = match &access.seats {
-            Some(seats) => Some(tokio::time::timeout(access.limits.timeout.min(self.time_left()), seats.acquire()).await.map_err(|_| {
-                ProblemKind::Unavailable.because(format!("`{}` stayed at its `max_concurrency`; try again, or raise it", route.source()))
-            })?),
+            Some(seats) => {
+                Some(tokio::time::timeout(access.limits.timeout.min(self.time_left()), seats.acquire()).await.map_err(
+                    |_| {
+                        ProblemKind::Unavailable.because(format!(
+                            "`{}` stayed at its `max_concurrency`; try again, or raise it",
+                            route.source()
+                        ))
+                    },
+                )?)
+            }
             None => None,
         };
         self.wait_for_turn(cleared).await?;
@@ -167,15 +210,17 @@ impl Run {
         self.emit(|| Event::Sending { route: route.clone() });
 
         let (patience, sent_at) = (access.limits.timeout.min(self.time_left()), Instant::now());
-        let answered = match tokio::time::timeout(patience, AssertUnwindSafe(binding.call(authorized)).catch_unwind()).await {
-            Ok(Ok(answered)) => answered,
-            Ok(Err(_)) => Err(CallError::Interrupted("its adapter panicked".to_owned())),
-            Err(_) => Err(CallError::TimedOut(patience)),
-        };
+        let answered =
+            match tokio::time::timeout(patience, AssertUnwindSafe(binding.call(authorized)).catch_unwind()).await {
+                Ok(Ok(answered)) => answered,
+                Ok(Err(_)) => Err(CallError::Interrupted("its adapter panicked".to_owned())),
+                Err(_) => Err(CallError::TimedOut(patience)),
+            };
         self.spend_time(sent_at.elapsed()).await;
         let reply = answered.map_err(|error| self.setback(cleared, &error))?;
         let bytes = reply.bytes;
-        let shaped = self.accept(cleared, call, reply).await.map_err(|problem| Setback { sent: true, ..problem.into() })?;
+        let shaped =
+            self.accept(cleared, call, reply).await.map_err(|problem| Setback { sent: true, ..problem.into() })?;
         Ok((shaped, bytes))
     }
 
@@ -183,11 +228,15 @@ impl Run {
         let is_read = cleared.contract.effect == Effect::Read;
         let took_effect = |problem: Problem| match is_read {
             true => problem,
-            false => Problem { message: format!("{}. The upstream accepted the call, so do not repeat it", problem.message), ..problem },
+            false => Problem {
+                message: format!("{}. The upstream accepted the call, so do not repeat it", problem.message),
+                ..problem
+            },
         };
         self.spend(Usage { bytes: reply.bytes, ..Usage::default() }).await.map_err(took_effect)?;
         let secrets = self.engine.secrets();
-        let mut shaped = reply::shape(cleared.contract, call, &mut reply, &self.published.validators, secrets).map_err(took_effect)?;
+        let mut shaped = reply::shape(cleared.contract, call, &mut reply, &self.published.validators, secrets)
+            .map_err(took_effect)?;
         shaped.warnings.iter_mut().for_each(|warning| *warning = secrets.redact(warning).into_owned());
         self.review(cleared, &shaped.data).await?;
         Ok(shaped)
@@ -197,7 +246,10 @@ impl Run {
         let (source, limits) = (cleared.contract.id.source(), &cleared.access.limits);
         let Some(rate) = limits.rate else { return Ok(()) };
         let wait = self.engine.state().book_turn(source, rate, limits.timeout.min(self.time_left())).await;
-        let wait = wait.ok_or_else(|| ProblemKind::Unavailable.because(format!("`{source}` is at its `rate_limit` for longer than its time-out; try again later")))?;
+        let wait = wait.ok_or_else(|| {
+            ProblemKind::Unavailable
+                .because(format!("`{source}` is at its `rate_limit` for longer than its time-out; try again later"))
+        })?;
         if !wait.is_zero() {
             tokio::time::sleep(wait).await;
         }
@@ -213,6 +265,7 @@ impl Run {
         let out_of_time = matches!(error, CallError::TimedOut(patience) if *patience < cleared.access.limits.timeout);
         let mut problem = match error {
             CallError::Unsendable(_) => ProblemKind::Arguments.because(format!("invalid arguments for {route}: {cause}")),
+            CallError::Stale(_) => ProblemKind::Drift.because(format!("`{route}` was not called: {cause}")),
             _ if !is_read && error.leaves_outcome_unknown() => {
                 ProblemKind::UnknownOutcome.because(format!("`{route}` was sent and its outcome is unknown: {cause}. Check whether it took effect before you repeat it"))
             }
@@ -230,7 +283,11 @@ impl Run {
             CallError::Unreachable(_) | CallError::Interrupted(_) => (Cooling::Connection, None),
             _ => (Cooling::Route, None),
         };
-        Setback { problem, sent: !matches!(error, CallError::Unsendable(_)), cooling: Some(cooling).filter(|_| error.is_unavailability() && !out_of_time) }
+        Setback {
+            problem,
+            sent: !matches!(error, CallError::Unsendable(_) | CallError::Stale(_)),
+            cooling: Some(cooling).filter(|_| error.is_unavailability() && !out_of_time),
+        }
     }
 
     fn attempt_of(&self, call: &PlannedCall, cleared: Option<&Cleared<'_>>, began: Instant) -> Attempt {
@@ -248,7 +305,14 @@ impl Run {
     }
 
     /// Logs a setback, and gives back its problem fit to be shown.
-    fn note(&self, attempts: &mut Vec<Attempt>, call: &PlannedCall, cleared: Option<&Cleared<'_>>, began: Instant, setback: Setback) -> Problem {
+    fn note(
+        &self,
+        attempts: &mut Vec<Attempt>,
+        call: &PlannedCall,
+        cleared: Option<&Cleared<'_>>,
+        began: Instant,
+        setback: Setback,
+    ) -> Problem {
         let Setback { mut problem, sent, .. } = setback;
         problem.message = self.engine.secrets().redact(&problem.message).into_owned();
         let outcome = match problem.kind {
@@ -259,8 +323,21 @@ impl Run {
             _ => Outcome::Failed,
         };
         let attempt = self.attempt_of(call, cleared, began);
-        let policy = attempt.policy.clone().or_else(|| (problem.kind == ProblemKind::Policy).then(|| problem.message.split(';').next().unwrap_or_default().to_owned()));
-        self.log(attempts, Attempt { outcome, sent, policy, kind: Some(problem.kind), detail: Some(problem.message.clone()), ..attempt });
+        let policy = attempt.policy.clone().or_else(|| {
+            (problem.kind == ProblemKind::Policy)
+                .then(|| problem.message.split(';').next().unwrap_or_default().to_owned())
+        });
+        self.log(
+            attempts,
+            Attempt {
+                outcome,
+                sent,
+                policy,
+                kind: Some(problem.kind),
+                detail: Some(problem.message.clone()),
+                ..attempt
+            },
+        );
         problem
     }
 

@@ -29,6 +29,8 @@ pub use gate::{
 };
 pub use published::Published;
 pub use secrets::Secrets;
+#[cfg(feature = "redis")]
+pub use state::Redis;
 pub use state::{Insistence, State, Store, StoreError};
 pub use trace::{TRACE_FORMAT, Trace, TraceSink, TracedCall};
 

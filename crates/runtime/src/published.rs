@@ -23,7 +23,12 @@ pub struct Published {
 
 impl Published {
     /// `access` is by source name. `quarantine` says, for each route that may not be called, how it has drifted.
-    pub fn new(snapshot: Snapshot, access: HashMap<String, Access>, policy: Arc<Policy>, quarantine: HashMap<RouteId, String>) -> Self {
+    pub fn new(
+        snapshot: Snapshot,
+        access: HashMap<String, Access>,
+        policy: Arc<Policy>,
+        quarantine: HashMap<RouteId, String>,
+    ) -> Self {
         let whole = Arc::new(Planner::new(Arc::new(snapshot)));
         Self { whole, access, policy, quarantine, views: Mutex::default(), validators: Validators::default() }
     }
@@ -44,7 +49,9 @@ impl Published {
         if let Some(known) = views.get(&key) {
             return Ok(Arc::clone(known));
         }
-        let seen = self.snapshot().restricted(|contract| rules.iter().try_fold(Arc::clone(contract), |seen, rule| rule.apply(seen)))?;
+        let seen = self
+            .snapshot()
+            .restricted(|contract| rules.iter().try_fold(Arc::clone(contract), |seen, rule| rule.apply(seen)))?;
         Ok(Arc::clone(views.entry(key).or_insert(Arc::new(Planner::new(Arc::new(seen))))))
     }
 
@@ -66,6 +73,8 @@ impl Published {
     /// Compiles a route's validators now, and says why if one cannot be.
     pub fn check_schemas(&self, contract: &Contract) -> Result<(), String> {
         self.validators.arguments(contract)?;
-        (0..contract.outputs.len()).filter_map(|position| self.validators.output(contract, position)).try_for_each(|compiled| compiled.map(drop))
+        (0..contract.outputs.len())
+            .filter_map(|position| self.validators.output(contract, position))
+            .try_for_each(|compiled| compiled.map(drop))
     }
 }

@@ -37,8 +37,17 @@ impl Secrets {
         let in_url = utf8_percent_encode(secret, URL_ENCODED).to_string();
         let in_json = Value::from(secret).to_string();
         let in_json = &in_json[1..in_json.len() - 1];
-        spellings.extend([in_url.replace("%20", "+"), in_url, in_json.replace('/', "\\/"), in_json.to_owned(), STANDARD_NO_PAD.encode(secret)]);
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).ascii_case_insensitive(true).build(&*spellings);
+        spellings.extend([
+            in_url.replace("%20", "+"),
+            in_url,
+            in_json.replace('/', "\\/"),
+            in_json.to_owned(),
+            STANDARD_NO_PAD.encode(secret),
+        ]);
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .ascii_case_insensitive(true)
+            .build(&*spellings);
         if let Ok(finder) = finder {
             self.0.finder.store(Some(Arc::new(finder)));
         }
@@ -75,7 +84,10 @@ fn mask_value(finder: &AhoCorasick, value: &mut Value) {
         Value::Object(properties) => {
             properties.values_mut().for_each(|inner| mask_value(finder, inner));
             if properties.keys().any(|name| finder.is_match(name)) {
-                *properties = std::mem::take(properties).into_iter().map(|(name, inner)| (mask(finder, &name).into_owned(), inner)).collect();
+                *properties = std::mem::take(properties)
+                    .into_iter()
+                    .map(|(name, inner)| (mask(finder, &name).into_owned(), inner))
+                    .collect();
             }
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
@@ -91,7 +103,8 @@ mod tests {
     fn a_secret_is_masked_however_it_is_echoed() {
         let secrets = Secrets::default();
         secrets.add("k3y/with+marks");
-        let mut echo = json!({"k3y/with+marks": ["?key=k3y%2fwith%2Bmarks", "azN5L3dpdGgrbWFya3M=", "k3y\\/with+marks", "k3y"]});
+        let mut echo =
+            json!({"k3y/with+marks": ["?key=k3y%2fwith%2Bmarks", "azN5L3dpdGgrbWFya3M=", "k3y\\/with+marks", "k3y"]});
         secrets.redact_value(&mut echo);
         assert_eq!(echo, json!({"[redacted]": ["?key=[redacted]", "[redacted]=", "[redacted]", "k3y"]}));
     }

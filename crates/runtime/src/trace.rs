@@ -114,7 +114,8 @@ impl Run {
         let values = extensions.trace_values.then(|| {
             let arguments: Vec<&Arguments> = calls.iter().map(|call| &call.arguments).collect();
             let data: Vec<_> = answer.results.iter().map(|result| &result.data).collect();
-            let mut values = serde_json::json!({"question": question, "arguments": arguments, "data": data, "error": answer.error});
+            let mut values =
+                serde_json::json!({"question": question, "arguments": arguments, "data": data, "error": answer.error});
             self.engine.secrets().redact_value(&mut values);
             values
         });

@@ -36,6 +36,9 @@ impl Validators {
 }
 
 fn compile(schema: &Schema, direction: Direction) -> Compiled {
-    let validator = jsonschema::options().with_draft(Draft::Draft202012).offline().build(&schema.self_contained(direction));
-    validator.map(Arc::new).map_err(|error| format!("{} at `{}`", schemarouter_contract::text::clip(&error.to_string(), 200), error.instance_path()))
+    let validator =
+        jsonschema::options().with_draft(Draft::Draft202012).offline().build(&schema.self_contained(direction));
+    validator.map(Arc::new).map_err(|error| {
+        format!("{} at `{}`", schemarouter_contract::text::clip(&error.to_string(), 200), error.instance_path())
+    })
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use schemarouter_contract::Problem;
 use schemarouter_runtime::{Approver, Engine, Extensions, Hook, Policy, Secrets, State, Store, TraceSink};
-use schemarouter_sources::{Adapter, LastKnown, OpenApi, Optimade, Sql};
+use schemarouter_sources::{self as sources, Adapter, LastKnown};
 use tokio::sync::watch;
 
 use crate::cache::{self, Descriptions};
@@ -39,7 +39,20 @@ impl Router {
 
     /// Starts a router that has more than its configuration.
     pub fn builder(config: Config) -> Builder {
-        let adapters: [(&str, Arc<dyn Adapter>); _] = [("openapi", Arc::new(OpenApi)), ("sql", Arc::new(Sql)), ("optimade", Arc::new(Optimade)), ("catalog", Arc::new(SavedCatalog))];
+        let adapters: [(&str, Arc<dyn Adapter>); _] = [
+            ("openapi", Arc::new(sources::OpenApi)),
+            ("sql", Arc::new(sources::Sql)),
+            ("optimade", Arc::new(sources::Optimade)),
+            ("odata", Arc::new(sources::OData)),
+            ("openrpc", Arc::new(sources::OpenRpc)),
+            ("catalog", Arc::new(SavedCatalog)),
+            #[cfg(feature = "graphql")]
+            ("graphql", Arc::new(sources::GraphQl)),
+            #[cfg(feature = "mcp")]
+            ("mcp", Arc::new(sources::Mcp::default())),
+            #[cfg(feature = "mcp")]
+            ("plugin", Arc::new(sources::Mcp::default())),
+        ];
         Builder {
             adapters: adapters.into_iter().map(|(kind, adapter)| (kind.to_owned(), adapter)).collect(),
             extensions: Extensions { trace_values: config.file.trace.values, ..Extensions::default() },
@@ -110,6 +123,18 @@ impl Builder {
         Self { cache: Some(folder), ..self }
     }
 
+    /// Signs in to a remote MCP server. `open` is given the address that the user must visit.
+    #[cfg(feature = "mcp")]
+    pub async fn login(self, source: &str, open: impl FnOnce(&str) + Send) -> Result<(), Problem> {
+        let loader = Loader {
+            adapters: Arc::new(self.adapters),
+            secrets: Secrets::default(),
+            last_known: None,
+            changed: tokio::sync::mpsc::unbounded_channel().0,
+        };
+        sources::Mcp::login(&loader.prepare(&self.config, source)?.0.settings, open).await
+    }
+
     /// Loads every source, and writes a new lock file over whatever is there, even one that cannot be read.
     pub async fn lock(self) -> Result<crate::Drift, Problem> {
         Self { ignores_lock: true, ..self }.build().await?.lock()
@@ -127,8 +152,13 @@ impl Builder {
     pub async fn start(mut self) -> Result<Router, Problem> {
         let (config, secrets) = (self.config, Secrets::default());
         let project = std::path::absolute(config.folder().join(".")).unwrap_or_default().display().to_string();
-        let last_known = self.cache.as_ref().map(|folder| Arc::new(Descriptions { folder: folder.join("sources"), project }) as Arc<dyn LastKnown>);
-        let loader = Loader { adapters: Arc::new(self.adapters), secrets: secrets.clone(), last_known };
+        let last_known = self
+            .cache
+            .as_ref()
+            .map(|folder| Arc::new(Descriptions { folder: folder.join("sources"), project }) as Arc<dyn LastKnown>);
+        let (changed, changes) = tokio::sync::mpsc::unbounded_channel();
+        let loader = Loader { adapters: Arc::new(self.adapters), secrets: secrets.clone(), last_known, changed };
+        let state = self.state.map_or_else(|| configured_state(&config, &secrets), Ok)?;
         let prepared = config.sources().map(|name| loader.prepare(&config, name)).collect::<Result<Vec<_>, _>>()?;
 
         let collector = Collector::start(&config, &secrets)?;
@@ -137,15 +167,21 @@ impl Builder {
             self.extensions.sinks.push(Arc::new(Lines::open(path)?));
         }
         let catalogue = Catalogue {
-            sources: prepared.iter().map(|(source, _)| (source.settings.source.name.clone(), Loader::pending(&config, source))).collect(),
+            sources: prepared
+                .iter()
+                .map(|(source, _)| (source.settings.source.name.clone(), Loader::pending(&config, source)))
+                .collect(),
             policy: self.policy.clone().unwrap_or_else(|| Arc::clone(&config.policy)),
             pins: if self.ignores_lock { None } else { Pins::beside(&config)? },
-            backend: self.backend.clone().map_or_else(|| crate::decision::configured(&config, &secrets), |own| Ok(Some(own)))?,
+            backend: self
+                .backend
+                .clone()
+                .map_or_else(|| crate::decision::configured(&config, &secrets), |own| Ok(Some(own)))?,
             embedder: None,
             version: 0,
             config,
         };
-        let engine = Engine::new(catalogue.publish()?, self.state.unwrap_or_default(), secrets, self.extensions);
+        let engine = Engine::new(catalogue.publish()?, state, secrets, self.extensions);
         let shared = Shared {
             catalogue: Mutex::new(catalogue),
             unsettled: AtomicBool::new(true),
@@ -160,8 +196,20 @@ impl Builder {
             loader,
             collector,
         };
-        let router = Router::new(shared);
+        let router = Router::new(Arc::new(shared));
+        router.follow(changes);
         prepared.into_iter().for_each(|(source, adapter)| drop(router.load_in_background(source, adapter)));
         Ok(router)
     }
+}
+
+fn configured_state(config: &Config, secrets: &Secrets) -> Result<Arc<State>, Problem> {
+    let Some(written) = &config.file.state.redis else { return Ok(Arc::default()) };
+    let address = config.required(written, &["state", "redis"])?;
+    url::Url::parse(&address).ok().iter().filter_map(url::Url::password).for_each(|password| secrets.add(password));
+    #[cfg(feature = "redis")]
+    let store = schemarouter_runtime::Redis::new(&address).map(|redis| Arc::new(State::shared(Arc::new(redis))));
+    #[cfg(not(feature = "redis"))]
+    let store = Err("this build has no Redis; build with the feature `redis`");
+    store.map_err(|cause| config.origin.fault(&["state", "redis"], cause))
 }

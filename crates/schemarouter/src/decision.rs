@@ -39,30 +39,49 @@ struct Chat {
 pub(crate) fn configured(config: &Config, secrets: &Secrets) -> Result<Option<Arc<dyn DecisionBackend>>, Problem> {
     let Some(backend) = &config.file.decision else { return Ok(None) };
     let timeout = backend.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0);
-    let endpoint = crate::models::endpoint(config, "decision", (&backend.base_url, &backend.model, backend.api_key.as_deref()), timeout, secrets)?;
-    Ok(Some(Arc::new(Chat { endpoint: ChatEndpoint::new(endpoint).map_err(|error| ProblemKind::Model.because(error))?, timeout })))
+    let endpoint = crate::models::endpoint(
+        config,
+        "decision",
+        (&backend.base_url, &backend.model, backend.api_key.as_deref()),
+        timeout,
+        secrets,
+    )?;
+    Ok(Some(Arc::new(Chat {
+        endpoint: ChatEndpoint::new(endpoint).map_err(|error| ProblemKind::Model.because(error))?,
+        timeout,
+    })))
 }
 
 #[async_trait]
 impl DecisionBackend for Chat {
     async fn choose(&self, menu: &Menu) -> Result<Choice, String> {
-        let one_of = |options: Vec<&String>| if options.is_empty() { json!({"type": "string"}) } else { json!({"type": "string", "enum": options}) };
+        let one_of = |options: Vec<&String>| {
+            if options.is_empty() { json!({"type": "string"}) } else { json!({"type": "string", "enum": options}) }
+        };
         let object = |properties: Value| {
             let required: Vec<_> = properties.as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
             json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
         };
         let routes: Vec<_> = menu.routes.iter().map(|item| item.route.to_string()).collect();
-        let argument = object(json!({"parameter": one_of(menu.routes.iter().flat_map(|item| &item.parameters).collect()), "span": one_of(menu.spans.iter().collect())}));
+        let argument = object(
+            json!({"parameter": one_of(menu.routes.iter().flat_map(|item| &item.parameters).collect()), "span": one_of(menu.spans.iter().collect())}),
+        );
         let schema = object(json!({
             "route": one_of(routes.iter().collect()),
             "fields": {"type": "array", "maxItems": 6, "items": one_of(menu.routes.iter().flat_map(|item| &item.fields).collect())},
             "arguments": {"type": "array", "maxItems": menu.spans.len().min(6), "items": argument},
         }));
-        let mut answer = self.endpoint.complete_json(INSTRUCTIONS, &json!(menu).to_string(), &schema).await.map_err(|error| error.to_string())?;
+        let mut answer = self
+            .endpoint
+            .complete_json(INSTRUCTIONS, &json!(menu).to_string(), &schema)
+            .await
+            .map_err(|error| error.to_string())?;
         // A strict schema cannot have keys of the model's choosing, so arguments come as a list of pairs.
         if let Some(arguments) = answer.get_mut("arguments").filter(|arguments| arguments.is_array()) {
             let pairs = arguments.as_array().into_iter().flatten();
-            *arguments = pairs.map(|pair| (pair["parameter"].as_str().unwrap_or_default().to_owned(), pair["span"].clone())).collect();
+            *arguments = pairs
+                .map(|pair| (pair["parameter"].as_str().unwrap_or_default().to_owned(), pair["span"].clone()))
+                .collect();
         }
         serde_json::from_value(answer).map_err(|_| "its answer is not a route, fields and arguments".to_owned())
     }

@@ -75,7 +75,11 @@ impl Router {
             let plan = self.plan(Request { explain: true, ..Request::new(&question.query) }).await?;
             let own = question.mark(&found, &plan);
             own.iter().for_each(|(name, mark)| marks.entry(*name).or_default().push(*mark));
-            let failed: Vec<_> = own.iter().filter(|(name, mark)| *mark != f64::from(*name != "wrong") && !matches!(*name, "recall5" | "ndcg5")).map(|(name, _)| *name).collect();
+            let failed: Vec<_> = own
+                .iter()
+                .filter(|(name, mark)| *mark != f64::from(*name != "wrong") && !matches!(*name, "recall5" | "ndcg5"))
+                .map(|(name, _)| *name)
+                .collect();
             if !failed.is_empty() {
                 let call = plan.calls.first();
                 misses.push(Miss {
@@ -84,23 +88,38 @@ impl Router {
                     gold: question.gold.clone(),
                     status: plan.status,
                     arguments: call.map(|call| call.arguments.clone()).unwrap_or_default(),
-                    fields: call.iter().flat_map(|call| &call.fields).filter_map(|field| field.path().cloned()).collect(),
+                    fields: call
+                        .iter()
+                        .flat_map(|call| &call.fields)
+                        .filter_map(|field| field.path().cloned())
+                        .collect(),
                     planned: plan.explanation.map(|explanation| explanation.candidates).unwrap_or_default(),
-                    found: found.iter().filter(|found| found.rank == 1 || question.position_of(found).is_some()).map(|found| (found.route.clone(), found.rank, found.components)).collect(),
+                    found: found
+                        .iter()
+                        .filter(|found| found.rank == 1 || question.position_of(found).is_some())
+                        .map(|found| (found.route.clone(), found.rank, found.components))
+                        .collect(),
                     failed,
                 });
             }
             self.shared.progress.advance("evaluating", done, questions.len() as u64);
         }
         let mean = |marks: Vec<f64>| (marks.iter().sum::<f64>() / marks.len() as f64 * 1000.0).round() / 1000.0;
-        Ok(Evaluation { status: Status::Ok, questions: questions.len(), measures: marks.into_iter().map(|(name, marks)| (name, mean(marks))).collect(), misses })
+        Ok(Evaluation {
+            status: Status::Ok,
+            questions: questions.len(),
+            measures: marks.into_iter().map(|(name, marks)| (name, mean(marks))).collect(),
+            misses,
+        })
     }
 }
 
 impl Labelled {
     fn position(&self, route: &RouteId, method: &Option<String>, path: &Option<String>) -> Option<usize> {
         let by_path = method.as_ref().zip(path.as_ref()).map(|(method, path)| format!("{method} {path}"));
-        self.gold.iter().position(|gold| *gold == route.to_string() || gold == route.endpoint() || Some(gold) == by_path.as_ref())
+        self.gold
+            .iter()
+            .position(|gold| *gold == route.to_string() || gold == route.endpoint() || Some(gold) == by_path.as_ref())
     }
 
     fn position_of(&self, found: &Found) -> Option<usize> {
@@ -109,25 +128,37 @@ impl Labelled {
 
     fn mark(&self, found: &[Found], plan: &Plan) -> Vec<(&'static str, f64)> {
         if self.gold.is_empty() {
-            return vec![("declined", (plan.status == Status::NoRoute).into()), ("wrong", (plan.status == Status::Ok).into())];
+            return vec![
+                ("declined", (plan.status == Status::NoRoute).into()),
+                ("wrong", (plan.status == Status::Ok).into()),
+            ];
         }
         let gain = |rank: usize| 1.0 / (rank as f64 + 1.0).log2();
-        let hits: Vec<usize> = found.iter().take(5).filter(|found| self.position_of(found).is_some()).map(|found| found.rank).collect();
+        let hits: Vec<usize> =
+            found.iter().take(5).filter(|found| self.position_of(found).is_some()).map(|found| found.rank).collect();
         let call = plan.calls.first();
         let chosen = call.and_then(|call| self.position(&call.route, &call.method, &call.path));
         let mut marks = vec![
             ("top1", hits.contains(&1).into()),
             ("recall5", hits.len() as f64 / self.gold.len() as f64),
-            ("ndcg5", hits.iter().copied().map(gain).sum::<f64>() / (1..=self.gold.len().min(5)).map(gain).sum::<f64>()),
+            (
+                "ndcg5",
+                hits.iter().copied().map(gain).sum::<f64>() / (1..=self.gold.len().min(5)).map(gain).sum::<f64>(),
+            ),
             ("route", chosen.is_some().into()),
         ];
         let mut is_right = chosen.is_some();
         if let Some(call) = call.filter(|_| chosen == Some(0)) {
             let paths: Vec<_> = call.fields.iter().filter_map(|field| field.path()).collect();
-            let each_has = |test: &dyn Fn(&FieldPath, &FieldPath) -> bool| self.fields.iter().all(|piece| piece.iter().any(|wanted| paths.iter().any(|path| test(wanted, path))));
+            let each_has = |test: &dyn Fn(&FieldPath, &FieldPath) -> bool| {
+                self.fields.iter().all(|piece| piece.iter().any(|wanted| paths.iter().any(|path| test(wanted, path))))
+            };
             if !self.fields.is_empty() {
                 marks.push(("kept", (paths.is_empty() || each_has(&|wanted, path| wanted.starts_with(path))).into()));
-                marks.push(("lean", (each_has(&|wanted, path| wanted == path) && paths.len() <= self.fields.len() + 3).into()));
+                marks.push((
+                    "lean",
+                    (each_has(&|wanted, path| wanted == path) && paths.len() <= self.fields.len() + 3).into(),
+                ));
             }
             for (name, value) in self.arguments.iter().flatten() {
                 let is_bound = call.arguments.get(name).is_some_and(|bound| on_the_wire(bound) == on_the_wire(value));

@@ -8,7 +8,8 @@ use schemarouter_sources::{MAX_DOCUMENT_BYTES, read_file};
 
 /// The text of a file, in UTF-8 or as its byte-order mark says.
 pub fn read_text(path: &Path) -> Result<String, Problem> {
-    read_file(path, MAX_DOCUMENT_BYTES).map_err(|cause| ProblemKind::Usage.because(format!("{} {cause}", path.display())))
+    read_file(path, MAX_DOCUMENT_BYTES)
+        .map_err(|cause| ProblemKind::Usage.because(format!("{} {cause}", path.display())))
 }
 
 /// Replaces a file in one step, so that a crash leaves the old one whole. A `private` file is its owner's alone.
@@ -27,5 +28,14 @@ pub fn write_atomically(path: &Path, bytes: &[u8], private: bool) -> Result<(), 
         draft.as_file().sync_all()?;
         draft.persist(&path).map(drop).map_err(|error| error.error)
     };
-    write().map_err(|error: std::io::Error| ProblemKind::Usage.because(format!("{} cannot be written: {error}; check its folder and permissions", path.display())))
+    write().map_err(|error: std::io::Error| {
+        ProblemKind::Usage
+            .because(format!("{} cannot be written: {error}; check its folder and permissions", path.display()))
+    })
+}
+
+/// Where the user's own tokens are kept: under `SCHEMAROUTER_DATA`, or else their data folder. It is never the cache.
+pub fn private_folder(name: &str) -> Option<std::path::PathBuf> {
+    let chosen = std::env::var_os("SCHEMAROUTER_DATA").filter(|folder| !folder.is_empty()).map(Into::into);
+    chosen.or_else(|| Some(dirs::data_local_dir()?.join("schemarouter"))).map(|folder| folder.join(name))
 }

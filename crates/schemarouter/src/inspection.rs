@@ -96,25 +96,54 @@ impl Router {
         let run = self.begin().await?;
         let snapshot = run.planner().snapshot();
         let loaded: Vec<LoadedSource> = crate::lock(&self.shared.catalogue).sources.values().cloned().collect();
-        let seen = |source: &LoadedSource| snapshot.parts().iter().find(|part| part.source().name == source.part.source().name).map(|part| part.contracts());
-        let is_known = |source: &&LoadedSource| source.has_contracts() || !run.published().policy().hides_source(&source.part.source().name, run.caller());
-        let sources: Vec<_> = loaded.iter().filter(is_known).filter_map(|source| Some(report(&run, source, seen(source)?, check_schemas))).collect();
+        let seen = |source: &LoadedSource| {
+            snapshot
+                .parts()
+                .iter()
+                .find(|part| part.source().name == source.part.source().name)
+                .map(|part| part.contracts())
+        };
+        let is_known = |source: &&LoadedSource| {
+            source.has_contracts() || !run.published().policy().hides_source(&source.part.source().name, run.caller())
+        };
+        let sources: Vec<_> = loaded
+            .iter()
+            .filter(is_known)
+            .filter_map(|source| Some(report(&run, source, seen(source)?, check_schemas)))
+            .collect();
 
         let mut fields = BTreeMap::<&str, Vec<FieldAccess>>::new();
         for contract in snapshot.contracts().iter().filter(|contract| contract.effect == Effect::Read) {
             for field in &contract.fields {
                 let (provider, access_mode) = (contract.source.provider.clone(), contract.source.access_mode.clone());
                 let (unit, qualifiers) = (field.unit.clone(), field.qualifiers.clone());
-                fields.entry(&field.concept).or_default().push(FieldAccess { route: contract.id.clone(), provider, access_mode, health: run.health(contract), unit, qualifiers });
+                fields.entry(&field.concept).or_default().push(FieldAccess {
+                    route: contract.id.clone(),
+                    provider,
+                    access_mode,
+                    health: run.health(contract),
+                    unit,
+                    qualifiers,
+                });
             }
         }
-        let field = |(concept, routes): (&str, Vec<FieldAccess>)| FieldReport { concept: concept.to_owned(), available: routes.iter().any(|route| route.health == Health::Healthy), routes };
+        let field = |(concept, routes): (&str, Vec<FieldAccess>)| FieldReport {
+            concept: concept.to_owned(),
+            available: routes.iter().any(|route| route.health == Health::Healthy),
+            routes,
+        };
         let status = match sources.iter().filter(|source| source.error.is_some()).count() {
             0 => Status::Ok,
             failed if failed == sources.len() => Status::Failed,
             _ => Status::Partial,
         };
-        Ok(Inspection { status, snapshot: snapshot.version(), sources, fields: fields.into_iter().map(field).collect(), warnings: idle_rules(&run) })
+        Ok(Inspection {
+            status,
+            snapshot: snapshot.version(),
+            sources,
+            fields: fields.into_iter().map(field).collect(),
+            warnings: idle_rules(&run),
+        })
     }
 }
 
@@ -133,19 +162,34 @@ fn report(run: &Run, loaded: &LoadedSource, contracts: &[Arc<Contract>], check_s
     let mut skipped: Vec<_> = loaded.skipped.iter().filter(|_| sees_all).cloned().collect();
     skipped.extend(contracts.iter().filter(|_| check_schemas).filter_map(|contract| {
         let cause = run.published().check_schemas(contract).err()?;
-        Some(Skipped { endpoint: contract.id.endpoint().to_owned(), reason: format!("a schema cannot be enforced: {cause}") })
+        Some(Skipped {
+            endpoint: contract.id.endpoint().to_owned(),
+            reason: format!("a schema cannot be enforced: {cause}"),
+        })
     }));
     let mut effects = BTreeMap::new();
     contracts.iter().for_each(|contract| *effects.entry(contract.effect).or_default() += 1);
-    let recalled = if let Standing::Recalled(problem, _) = &loaded.standing { Some(format!("its contracts are the last ones known: {problem}")) } else { None };
+    let recalled = if let Standing::Recalled(problem, _) = &loaded.standing {
+        Some(format!("its contracts are the last ones known: {problem}"))
+    } else {
+        None
+    };
     SourceReport {
         name: source.name.clone(),
         kind: source.kind.clone(),
         provider: source.provider.clone(),
         access_mode: source.access_mode.clone(),
-        unbound: if let Link::Unbound(cure) = link { Some(cure.clone()) } else { contracts.iter().find_map(|contract| link.lacks(contract)) },
+        unbound: if let Link::Unbound(cure) = link {
+            Some(cure.clone())
+        } else {
+            contracts.iter().find_map(|contract| link.lacks(contract))
+        },
         routes: if loaded.has_contracts() { contracts.len() } else { 0 },
-        quarantined: contracts.iter().filter(|contract| run.published().drift(&contract.id).is_some()).map(|contract| contract.id.clone()).collect(),
+        quarantined: contracts
+            .iter()
+            .filter(|contract| run.published().drift(&contract.id).is_some())
+            .map(|contract| contract.id.clone())
+            .collect(),
         notes: loaded.notes.iter().cloned().chain(recalled).collect(),
         error: if let Link::Down(problem) = link { Some(problem.clone()) } else { None },
         health,
@@ -159,10 +203,18 @@ fn idle_rules(run: &Run) -> Vec<String> {
     let rules = policy.rules.iter().filter(|rule| !contracts.iter().any(|contract| rule.covers(contract)));
     let is_idle = |rule: &Visibility| {
         let covered = || contracts.iter().filter(|contract| rule.covers(contract));
-        let is_there = |field: &String| covered().any(|contract| Visibility::paths_of(field, contract).iter().any(|path| contract.output().is_none_or(|output| output.at(path).is_some())));
+        let is_there = |field: &String| {
+            covered().any(|contract| {
+                Visibility::paths_of(field, contract)
+                    .iter()
+                    .any(|path| contract.output().is_none_or(|output| output.at(path).is_some()))
+            })
+        };
         covered().next().is_none() || !rule.fields.iter().all(is_there)
     };
     let hiding = policy.visibility.iter().zip(1..).filter(|(rule, _)| is_idle(rule));
     let warnings = rules.map(|rule| format!("{} matches no route", rule.label));
-    warnings.chain(hiding.map(|(_, number)| format!("visibility rule {number} names a route or field that does not exist"))).collect()
+    warnings
+        .chain(hiding.map(|(_, number)| format!("visibility rule {number} names a route or field that does not exist")))
+        .collect()
 }

@@ -55,7 +55,7 @@ pub use builder::Builder;
 pub use config::{CONFIG_FILE, Config, looks_secret};
 pub use decision::DecisionBackend;
 pub use evaluation::{Evaluation, Labelled, Miss};
-pub use files::{read_text, write_atomically};
+pub use files::{private_folder, read_text, write_atomically};
 pub use inspection::{FieldAccess, FieldReport, Inspection, SourceReport};
 pub use pinning::{Change, Drift, LOCK_FILE, RouteDrift, Severity};
 pub use progress::Progress;
@@ -67,9 +67,12 @@ pub use tasks::Task;
 pub use schemarouter_contract::{Arguments, Effect, Health, Problem, ProblemKind, RouteId, Status};
 pub use schemarouter_plan::{Call, Choice, Demand, Evidence, Fallback, Menu, Plan, Request, SavedPlan};
 pub use schemarouter_runtime::{
-    Answer, ApprovalRequest, Approver, Attempt, Budget, CallResult, Caller, Event, Hook, Outcome, Proposal, Trace, TraceSink,
+    Answer, ApprovalRequest, Approver, Attempt, Budget, CallResult, Caller, Event, Hook, Outcome, Proposal, Trace,
+    TraceSink,
 };
 
+/// Snapshots and typed state.
+pub use schemarouter_catalog as catalog;
 /// Contracts, schemas and units: what an adapter describes its routes with.
 pub use schemarouter_contract as contract;
 /// Plans and their parts.
@@ -78,8 +81,6 @@ pub use schemarouter_plan as plan;
 pub use schemarouter_runtime as runtime;
 /// The [`Adapter`](sources::Adapter) trait and the built-in protocols.
 pub use schemarouter_sources as sources;
-/// Snapshots and typed state.
-pub use schemarouter_catalog as catalog;
 
 /// A lock whose holder panicked still guards whole values here, so poisoning is ignored.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -54,8 +54,8 @@ enum Identity {
 }
 
 impl Router {
-    pub(crate) fn new(shared: Shared) -> Self {
-        Self { shared: Arc::new(shared), identity: Identity::Named(Caller::LOCAL.into()), budget: Budget::default() }
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, identity: Identity::Named(Caller::LOCAL.into()), budget: Budget::default() }
     }
 
     /// The router as one of `[callers]` sees it.
@@ -87,22 +87,34 @@ impl Router {
     pub async fn begin(&self) -> Result<Run, Problem> {
         if self.shared.unsettled.load(Ordering::Acquire) {
             let due = crate::lock(&self.shared.catalogue).take_due();
-            let _ = tokio::time::timeout(PATIENCE_FOR_REVIVAL, join_all(due.iter().map(|name| self.reload_source(name)))).await;
+            let _ =
+                tokio::time::timeout(PATIENCE_FOR_REVIVAL, join_all(due.iter().map(|name| self.reload_source(name))))
+                    .await;
             self.refresh().await?;
         }
         let engine = &self.shared.engine;
         engine.begin(self.budget, |policy| match &self.identity {
             Identity::Given(caller) => Ok(Caller::clone(caller)),
-            Identity::Named(name) => policy.callers.get(&**name).cloned().or_else(|| (**name == *Caller::LOCAL).then(Caller::default)).ok_or_else(|| {
-                ProblemKind::Usage.because(format!("there is no caller `{name}`; declare `[callers.{name}]`, or {}", text::did_you_mean(name, policy.callers.keys())))
-            }),
+            Identity::Named(name) => policy
+                .callers
+                .get(&**name)
+                .cloned()
+                .or_else(|| (**name == *Caller::LOCAL).then(Caller::default))
+                .ok_or_else(|| {
+                    ProblemKind::Usage.because(format!(
+                        "there is no caller `{name}`; declare `[callers.{name}]`, or {}",
+                        text::did_you_mean(name, policy.callers.keys())
+                    ))
+                }),
         })
     }
 
     /// Adds a source that the program itself implements, or replaces one. It is published on the next request.
     pub fn register(&self, source: Arc<Source>, routes: Vec<Route>, link: Link, limits: Limits) {
         let name = source.name.clone();
-        self.change(|catalogue| catalogue.put(&name, LoadedSource::new(source, routes, link, limits, Standing::Loaded)));
+        self.change(|catalogue| {
+            catalogue.put(&name, LoadedSource::new(source, routes, link, limits, Standing::Loaded))
+        });
     }
 
     /// Removes a source, and says whether there was one.
@@ -118,20 +130,36 @@ impl Router {
         let shared = &self.shared;
         let _one_at_a_time = shared.reloading.lock().await;
         let earlier = crate::lock(&shared.catalogue).clone();
-        let prepared = config.sources().map(|name| shared.loader.prepare(&config, name)).collect::<Result<Vec<_>, _>>()?;
+        let prepared =
+            config.sources().map(|name| shared.loader.prepare(&config, name)).collect::<Result<Vec<_>, _>>()?;
         let pins = Pins::beside(&config)?;
-        let backend = shared.own_backend.clone().map_or_else(|| crate::decision::configured(&config, &shared.loader.secrets), |own| Ok(Some(own)))?;
-        let loaded = join_all(prepared.into_iter().map(|(source, adapter)| shared.loader.load(&config, source, adapter))).await;
+        let backend = shared
+            .own_backend
+            .clone()
+            .map_or_else(|| crate::decision::configured(&config, &shared.loader.secrets), |own| Ok(Some(own)))?;
+        let loaded =
+            join_all(prepared.into_iter().map(|(source, adapter)| shared.loader.load(&config, source, adapter))).await;
 
         let keeps_model = earlier.config.file.search == config.file.search;
         let policy = shared.own_policy.clone().unwrap_or_else(|| Arc::clone(&config.policy));
-        let mut next = Catalogue { config, policy, pins, backend, embedder: earlier.embedder.clone().filter(|_| keeps_model), ..earlier.clone() };
+        let mut next = Catalogue {
+            config,
+            policy,
+            pins,
+            backend,
+            embedder: earlier.embedder.clone().filter(|_| keeps_model),
+            ..earlier.clone()
+        };
         next.sources.retain(|name, source| source.identity.is_none() || next.config.file.sources.contains_key(name));
         for source in loaded {
             let name = source.part.source().name.clone();
             let was_whole = earlier.sources.get(&name).is_some_and(LoadedSource::has_contracts);
             match &source.standing {
-                Standing::Failed(problem, _) if problem.kind == ProblemKind::Config || (was_whole && problem.kind == ProblemKind::Source) => return Err(problem.clone()),
+                Standing::Failed(problem, _)
+                    if problem.kind == ProblemKind::Config || (was_whole && problem.kind == ProblemKind::Source) =>
+                {
+                    return Err(problem.clone());
+                }
                 _ => next.put(&name, source),
             }
         }
@@ -160,9 +188,22 @@ impl Router {
 
     /// Waits for the sources that are still loading, and names those that have not come within `patience`.
     pub async fn wait_for_sources(&self, patience: Duration) -> Vec<String> {
+        self.wait_for(|_| true, patience).await
+    }
+
+    /// The same, for one source.
+    pub async fn wait_for_source(&self, name: &str, patience: Duration) -> Vec<String> {
+        self.wait_for(|pending| pending == name, patience).await
+    }
+
+    async fn wait_for(&self, matters: impl Fn(&str) -> bool, patience: Duration) -> Vec<String> {
         let mut changes = self.shared.changes.subscribe();
-        let pending = || crate::lock(&self.shared.catalogue).pending();
-        let _ = tokio::time::timeout(patience, async { while !pending().is_empty() && changes.changed().await.is_ok() {} }).await;
+        let pending = || {
+            crate::lock(&self.shared.catalogue).pending().into_iter().filter(|name| matters(name)).collect::<Vec<_>>()
+        };
+        let _ =
+            tokio::time::timeout(patience, async { while !pending().is_empty() && changes.changed().await.is_ok() {} })
+                .await;
         pending()
     }
 
@@ -179,6 +220,24 @@ impl Router {
         }
     }
 
+    /// Loads a source again whenever it says that it has changed, for as long as the router lives.
+    pub(crate) fn follow(&self, mut changes: tokio::sync::mpsc::UnboundedReceiver<String>) {
+        let shared = Arc::downgrade(&self.shared);
+        tokio::spawn(async move {
+            let mut names = Vec::new();
+            while changes.recv_many(&mut names, usize::MAX).await > 0
+                && let Some(shared) = shared.upgrade()
+            {
+                let router = Self::new(shared);
+                let changed: std::collections::BTreeSet<String> = names.drain(..).collect();
+                join_all(changed.iter().map(|name| router.reload_source(name))).await;
+                drop(router);
+                // A server that never stops announcing changes must not keep a core busy.
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        });
+    }
+
     pub(crate) fn load_in_background(&self, source: Prepared, adapter: Arc<dyn Adapter>) -> JoinHandle<()> {
         let (router, config) = (self.clone(), self.config());
         tokio::spawn(async move {
@@ -186,14 +245,16 @@ impl Router {
             let name = source.settings.source.name.clone();
             let loaded = shared.loader.load(&config, source, adapter).await;
             let cooldown = matches!(loaded.standing, Standing::Recalled(..)).then(|| loaded.access.limits().cooldown);
-            let was_out = crate::lock(&shared.catalogue).sources.get(&name).is_some_and(|known| known.problem().is_some());
+            let was_out =
+                crate::lock(&shared.catalogue).sources.get(&name).is_some_and(|known| known.problem().is_some());
             if cooldown.is_some() || was_out {
                 shared.engine.state().mark_source(&name, cooldown).await;
             }
             router.change(|catalogue| {
                 // A reload may have overtaken this; and a source that goes down keeps the contracts that it had.
                 let is_current = Arc::ptr_eq(&catalogue.config.file, &config.file);
-                let has_better = catalogue.sources.get(&name).is_some_and(|known| known.has_contracts() && !loaded.has_contracts());
+                let has_better =
+                    catalogue.sources.get(&name).is_some_and(|known| known.has_contracts() && !loaded.has_contracts());
                 if is_current && !has_better {
                     catalogue.put(&name, loaded);
                 }
@@ -223,7 +284,8 @@ impl Router {
         let _publishing = shared.publishing.lock().await;
         let changed = {
             let catalogue = crate::lock(&shared.catalogue);
-            let is_published = shared.engine.current().snapshot().version() == catalogue.version && !catalogue.awaits_model();
+            let is_published =
+                shared.engine.current().snapshot().version() == catalogue.version && !catalogue.awaits_model();
             shared.unsettled.store(!is_published || catalogue.has_outage(), Ordering::Release);
             (!is_published).then(|| catalogue.clone())
         };
@@ -243,7 +305,12 @@ impl Router {
         let shared = Arc::clone(&self.shared);
         blocking(move || {
             if catalogue.awaits_model() {
-                catalogue.embedder = crate::models::open(&catalogue.config, shared.cache.as_deref(), &shared.loader.secrets, &shared.progress)?;
+                catalogue.embedder = crate::models::open(
+                    &catalogue.config,
+                    shared.cache.as_deref(),
+                    &shared.loader.secrets,
+                    &shared.progress,
+                )?;
             }
             catalogue.publish().map(|published| (catalogue, published))
         })
@@ -252,12 +319,17 @@ impl Router {
 }
 
 /// Runs work that may wait for a model off the async workers.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(ProblemKind::Model.because(error)))
 }
 
 /// Runs `work` on the request's planner: in place, unless it has a model to wait for.
-pub(crate) async fn with_planner<T: Send + 'static>(run: &Arc<Run>, work: impl FnOnce(&Run) -> Result<T, Problem> + Send + 'static) -> Result<T, Problem> {
+pub(crate) async fn with_planner<T: Send + 'static>(
+    run: &Arc<Run>,
+    work: impl FnOnce(&Run) -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
     if run.planner().snapshot().semantics().is_none() {
         return work(run);
     }

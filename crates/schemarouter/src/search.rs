@@ -118,7 +118,9 @@ impl Router {
             return Err(ProblemKind::Usage.because(format!("`k` is {}; give a number from 1 to {MAX_K}", search.k)));
         }
         let warnings = self.absent_sources(run)?;
-        let found = with_planner(run, move |run| Ok(select(run, &run.planner().snapshot().search(&search.query)?, &search))).await?;
+        let found =
+            with_planner(run, move |run| Ok(select(run, &run.planner().snapshot().search(&search.query)?, &search)))
+                .await?;
         Ok(SearchResult { warnings, ..found })
     }
 
@@ -131,7 +133,8 @@ impl Router {
         let contract = snapshot.contract(slot);
         // A changed description may be an attempt to instruct the model that reads it.
         if let Some(drift) = run.published().drift(&contract.id) {
-            return Err(ProblemKind::Drift.because(format!("`{}` is quarantined: {drift}; `schemarouter diff` shows how", contract.id)));
+            return Err(ProblemKind::Drift
+                .because(format!("`{}` is quarantined: {drift}; `schemarouter diff` shows how", contract.id)));
         }
         let mut shown = contract.to_json();
         shown.insert("source_fingerprint".to_owned(), json!(snapshot.part_of(slot).fingerprint()));
@@ -153,16 +156,32 @@ fn select(run: &Run, ranking: &Ranking<'_>, search: &Search) -> SearchResult {
             }
             let contract = snapshot.contract(hit.slot);
             let health = run.health(contract);
-            let mut exclude = |reason, reasons| excluded.extend((excluded.len() < MAX_EXCLUDED).then(|| Excluded { route: contract.id.clone(), rank, reason, reasons }));
-            if let Some(reason) = unready(run, contract, health).filter(|_| search.executable || health == Health::Stale) {
+            let mut exclude = |reason, reasons| {
+                excluded.extend((excluded.len() < MAX_EXCLUDED).then(|| Excluded {
+                    route: contract.id.clone(),
+                    rank,
+                    reason,
+                    reasons,
+                }))
+            };
+            if let Some(reason) =
+                unready(run, contract, health).filter(|_| search.executable || health == Health::Stale)
+            {
                 exclude(reason, Vec::new());
                 continue;
             }
             considered += 1;
-            let reasons = search.state.as_ref().map(|state| Ineligible::reasons(contract, state, snapshot.vocabulary())).unwrap_or_default();
+            let reasons = search
+                .state
+                .as_ref()
+                .map(|state| Ineligible::reasons(contract, state, snapshot.vocabulary()))
+                .unwrap_or_default();
             match reasons.as_slice() {
                 [] => candidates.push(found(contract, *hit, rank, health, ranking, search.full)),
-                all => exclude(all.iter().map(|reason| reason.detail.as_str()).collect::<Vec<_>>().join("; "), reasons.clone()),
+                all => exclude(
+                    all.iter().map(|reason| reason.detail.as_str()).collect::<Vec<_>>().join("; "),
+                    reasons.clone(),
+                ),
             }
         }
         looked_at = hits.len();
@@ -170,7 +189,12 @@ fn select(run: &Run, ranking: &Ranking<'_>, search: &Search) -> SearchResult {
             break;
         }
     }
-    SearchResult { status: if candidates.is_empty() { Status::NoRoute } else { Status::Ok }, candidates, excluded, warnings: Vec::new() }
+    SearchResult {
+        status: if candidates.is_empty() { Status::NoRoute } else { Status::Ok },
+        candidates,
+        excluded,
+        warnings: Vec::new(),
+    }
 }
 
 fn unready(run: &Run, contract: &Contract, health: Health) -> Option<String> {
@@ -179,7 +203,9 @@ fn unready(run: &Run, contract: &Contract, health: Health) -> Option<String> {
         Health::Healthy => None,
         Health::Unavailable => Some("it is unavailable".to_owned()),
         Health::Unbound => Some(format!("it is unbound: {}", lacks().unwrap_or_default())),
-        Health::Stale => Some(format!("it is quarantined: {}", run.published().drift(&contract.id).unwrap_or_default())),
+        Health::Stale => {
+            Some(format!("it is quarantined: {}", run.published().drift(&contract.id).unwrap_or_default()))
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use serde::Serialize;
 use crate::Router;
 
 /// Units that names end with in lower case, where case would otherwise matter.
-const SUFFIXES: [&str; 14] = ["eV", "meV", "keV", "K", "Pa", "kPa", "MPa", "GPa", "Hz", "kHz", "MHz", "kW", "kWh", "mL"];
+const SUFFIXES: [&str; 14] =
+    ["eV", "meV", "keV", "K", "Pa", "kPa", "MPa", "GPa", "Hz", "kHz", "MHz", "kW", "kWh", "mL"];
 
 /// Proposed mappings.
 #[derive(Clone, Debug, Serialize)]
@@ -66,15 +67,24 @@ impl Router {
         for column in &columns {
             sources.entry(column.words.join("_")).or_default().insert(column.contract.id.source());
         }
-        let is_new = |name: &String| !matches!(name.as_str(), "id" | "name" | "type" | "url") && !vocabulary.concepts.contains_key(name);
-        let shared = sources.iter().filter(|(name, sources)| sources.len() > 1 && is_new(name)).map(|(name, _)| Concept { name: name.clone(), ..Concept::default() });
-        let concepts: Vec<Concept> = vocabulary.concepts.values().map(|concept| Concept::clone(concept)).chain(shared).collect();
+        let is_new = |name: &String| {
+            !matches!(name.as_str(), "id" | "name" | "type" | "url") && !vocabulary.concepts.contains_key(name)
+        };
+        let shared = sources
+            .iter()
+            .filter(|(name, sources)| sources.len() > 1 && is_new(name))
+            .map(|(name, _)| Concept { name: name.clone(), ..Concept::default() });
+        let concepts: Vec<Concept> =
+            vocabulary.concepts.values().map(|concept| Concept::clone(concept)).chain(shared).collect();
 
         let mut best = BTreeMap::<(RouteId, String), (u8, Suggestion)>::new();
         for column in &columns {
-            let likeliest = concepts.iter().filter_map(|concept| judge(column, concept)).min_by_key(|(doubt, _)| *doubt);
+            let likeliest =
+                concepts.iter().filter_map(|concept| judge(column, concept)).min_by_key(|(doubt, _)| *doubt);
             if let Some((doubt, suggestion)) = likeliest {
-                let known = best.entry((suggestion.route.clone(), suggestion.concept.clone())).or_insert((doubt, suggestion.clone()));
+                let known = best
+                    .entry((suggestion.route.clone(), suggestion.concept.clone()))
+                    .or_insert((doubt, suggestion.clone()));
                 *known = if doubt < known.0 { (doubt, suggestion) } else { known.clone() };
             }
         }
@@ -92,26 +102,55 @@ impl Router {
 
 /// Where the route says that its records are, or else the one list in its reply.
 fn records_of(contract: &Contract) -> FieldPath {
-    let properties = contract.output().filter(|_| contract.records.is_root() && contract.fields.is_empty()).map(Shape::properties).unwrap_or_default();
+    let properties = contract
+        .output()
+        .filter(|_| contract.records.is_root() && contract.fields.is_empty())
+        .map(Shape::properties)
+        .unwrap_or_default();
     let envelope = properties.iter().find(|(name, shape)| schemarouter_catalog::is_envelope(name, *shape));
     envelope.map_or_else(|| contract.records.clone(), |(name, _)| FieldPath::property(name))
 }
 
 fn columns<'a>(contract: &'a Contract, units: &Units) -> Vec<Column<'a>> {
-    let own = contract.output().and_then(|output| output.at(&records_of(contract))).map(|records| records.element().properties()).unwrap_or_default();
-    let nested = own.iter().flat_map(|(outer, shape)| shape.properties().into_iter().map(move |(name, inner)| (FieldPath::from_iter([*outer, name]), inner)));
+    let own = contract
+        .output()
+        .and_then(|output| output.at(&records_of(contract)))
+        .map(|records| records.element().properties())
+        .unwrap_or_default();
+    let nested = own.iter().flat_map(|(outer, shape)| {
+        shape.properties().into_iter().map(move |(name, inner)| (FieldPath::from_iter([*outer, name]), inner))
+    });
     let all = own.iter().map(|(name, shape)| (FieldPath::property(name), *shape)).chain(nested);
     let column = |(path, shape): (FieldPath, Shape<'_>)| {
         let real = |symbol: &str| Some(units.unit(symbol)).filter(|unit| !unit.is_label());
         let mut words = words::split(&path.to_string().replace("eV", "ev"));
-        let suffix = words.last().filter(|last| words.len() > 1 && !words::is_stop_word(last) && last.chars().all(char::is_alphabetic));
-        let suffix = suffix.and_then(|last| SUFFIXES.iter().find(|known| known.eq_ignore_ascii_case(last)).map_or_else(|| real(last), |known| real(known)));
+        let suffix = words
+            .last()
+            .filter(|last| words.len() > 1 && !words::is_stop_word(last) && last.chars().all(char::is_alphabetic));
+        let suffix = suffix.and_then(|last| {
+            SUFFIXES
+                .iter()
+                .find(|known| known.eq_ignore_ascii_case(last))
+                .map_or_else(|| real(last), |known| real(known))
+        });
         words.truncate(words.len() - usize::from(suffix.is_some()));
         let description = shape.text("description");
-        let stated = [" in ", "("].iter().flat_map(|lead| description.split(lead).skip(1)).find_map(|rest| real(rest.split([' ', ')', ',']).next()?.trim_end_matches('.')).filter(|unit| unit.symbol() != "a"));
-        Column { contract, unit: shape.unit().map(|symbol| units.unit(symbol)).or(stated).or(suffix), description: words::terms(description), words, path }
+        let stated = [" in ", "("].iter().flat_map(|lead| description.split(lead).skip(1)).find_map(|rest| {
+            real(rest.split([' ', ')', ',']).next()?.trim_end_matches('.')).filter(|unit| unit.symbol() != "a")
+        });
+        Column {
+            contract,
+            unit: shape.unit().map(|symbol| units.unit(symbol)).or(stated).or(suffix),
+            description: words::terms(description),
+            words,
+            path,
+        }
     };
-    all.filter(|(path, shape)| shape.element().properties().is_empty() && contract.fields.iter().all(|field| field.path != *path)).map(column).collect()
+    all.filter(|(path, shape)| {
+        shape.element().properties().is_empty() && contract.fields.iter().all(|field| field.path != *path)
+    })
+    .map(column)
+    .collect()
 }
 
 /// The suggestion that `column` is `concept`, with how doubtful it is.
@@ -121,37 +160,70 @@ fn judge(column: &Column<'_>, concept: &Concept) -> Option<(u8, Suggestion)> {
     if units_agree == Some(false) || contract.fields.iter().any(|field| field.concept == concept.name) {
         return None;
     }
-    let names: Vec<Vec<Term>> = std::iter::once(&concept.name).chain(&concept.aliases).map(|name| words::terms(name)).filter(|name| !name.is_empty()).collect();
+    let names: Vec<Vec<Term>> = std::iter::once(&concept.name)
+        .chain(&concept.aliases)
+        .map(|name| words::terms(name))
+        .filter(|name| !name.is_empty())
+        .collect();
     let own = words::terms(&column.words.join(" "));
     let holds = |text: &[Term], name: &[Term]| text.windows(name.len()).any(|window| window == name);
-    let is_named = |own: &[Term]| names.iter().any(|name| name == own) || own == [Term::of(&words::split(&concept.name).concat())];
+    let is_named =
+        |own: &[Term]| names.iter().any(|name| name == own) || own == [Term::of(&words::split(&concept.name).concat())];
     let (doubt, reason) = match () {
         () if is_named(&own) => (0, "its name"),
         () if names.iter().any(|name| own.ends_with(name) && name.len() > 1) => (1, "the end of its name"),
-        () if names.iter().any(|name| holds(&column.description[..column.description.len().min(6)], name)) => (2, "its description"),
-        () if units_agree == Some(true) && names.iter().any(|name| name.last() == own.last()) => (3, "a word of its name"),
+        () if names.iter().any(|name| holds(&column.description[..column.description.len().min(6)], name)) => {
+            (2, "its description")
+        }
+        () if units_agree == Some(true) && names.iter().any(|name| name.last() == own.last()) => {
+            (3, "a word of its name")
+        }
         () => return None,
     };
-    let parameter = contract.parameters.iter().find(|parameter| !contract.filters_on(&column.path) && is_named(&words::terms(&parameter.name)));
-    let reason = format!("by {reason}{}", column.unit.as_ref().map_or(if concept.unit.is_some() { "; its unit is unknown" } else { "" }, |_| " and unit"));
+    let parameter = contract
+        .parameters
+        .iter()
+        .find(|parameter| !contract.filters_on(&column.path) && is_named(&words::terms(&parameter.name)));
+    let reason = format!(
+        "by {reason}{}",
+        column.unit.as_ref().map_or(if concept.unit.is_some() { "; its unit is unknown" } else { "" }, |_| " and unit")
+    );
     let (route, path, unit) = (contract.id.clone(), column.path.clone(), column.unit.clone());
-    Some((doubt, Suggestion { route, concept: concept.name.clone(), path, unit, parameter: parameter.map(|parameter| parameter.name.clone()), reason }))
+    Some((
+        doubt,
+        Suggestion {
+            route,
+            concept: concept.name.clone(),
+            path,
+            unit,
+            parameter: parameter.map(|parameter| parameter.name.clone()),
+            reason,
+        },
+    ))
 }
 
 fn write_table(out: &mut String, route: &str, exists: bool, records: Option<FieldPath>, group: &[Suggestion]) {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let key = |text: &str| if text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') { text.to_owned() } else { quoted(text) };
+    let key = |text: &str| {
+        if text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') { text.to_owned() } else { quoted(text) }
+    };
     // A table that the file already has cannot be opened twice, so its new fields each get their own.
     let mut lines = Vec::from_iter((!exists).then(|| format!("[routes.{}]", quoted(route))));
     lines.extend(records.filter(|_| !exists).map(|records| format!("records = {}", quoted(&records.to_string()))));
     for Suggestion { concept, path, unit, parameter, reason, .. } in group {
-        let settings = std::iter::once(format!("path = {}", quoted(&path.to_string()))).chain(unit.iter().map(|unit| format!("unit = {}", quoted(unit.symbol()))));
+        let settings = std::iter::once(format!("path = {}", quoted(&path.to_string())))
+            .chain(unit.iter().map(|unit| format!("unit = {}", quoted(unit.symbol()))));
         let settings: Vec<_> = settings.collect();
         lines.push(match exists {
             true => format!("[routes.{}.fields.{}]  # {reason}\n{}", quoted(route), key(concept), settings.join("\n")),
             false => format!("fields.{} = {{ {} }}  # {reason}", key(concept), settings.join(", ")),
         });
-        lines.extend(parameter.iter().filter(|_| !exists).map(|parameter| format!("parameters.{} = {}", key(concept), quoted(parameter))));
+        lines.extend(
+            parameter
+                .iter()
+                .filter(|_| !exists)
+                .map(|parameter| format!("parameters.{} = {}", key(concept), quoted(parameter))),
+        );
     }
     let _ = writeln!(out, "{}\n", lines.join("\n"));
 }

@@ -50,8 +50,15 @@ impl Router {
     }
 
     /// The same, each with its position, as soon as it is ready.
-    pub fn batch_as_completed(&self, tasks: impl IntoIterator<Item = Task>, jobs: usize) -> impl Stream<Item = (usize, Answer)> {
-        stream::iter(tasks).enumerate().map(|(at, task)| self.perform(task, None).map(move |answer| (at, answer))).buffer_unordered(jobs.max(1))
+    pub fn batch_as_completed(
+        &self,
+        tasks: impl IntoIterator<Item = Task>,
+        jobs: usize,
+    ) -> impl Stream<Item = (usize, Answer)> {
+        stream::iter(tasks)
+            .enumerate()
+            .map(|(at, task)| self.perform(task, None).map(move |answer| (at, answer)))
+            .buffer_unordered(jobs.max(1))
     }
 
     /// What happens during a task, as it happens. Dropping the stream cancels the task and its upstream calls.
@@ -70,7 +77,9 @@ impl Router {
         let probes = config.file.sources.iter().filter_map(|(name, source)| Some((name, source.probe.as_ref()?)));
         let probing = probes.map(|(name, probe)| async move {
             let route = RouteId::new(name, &probe.endpoint);
-            let answer = self.probe_one(&route, Call { arguments: probe.arguments.clone(), ..Call::new(route.to_string()) }).await;
+            let answer = self
+                .probe_one(&route, Call { arguments: probe.arguments.clone(), ..Call::new(route.to_string()) })
+                .await;
             (route, answer.unwrap_or_else(Answer::from))
         });
         futures::future::join_all(probing).await
@@ -78,15 +87,15 @@ impl Router {
 
     async fn probe_one(&self, route: &RouteId, call: Call) -> Result<Answer, Problem> {
         let run = self.begin().await?;
-        let plan = run.planner().direct(call)?;
+        let plan = run.planner().direct(Call { only_reads: true, ..call })?;
         let snapshot = run.planner().snapshot();
-        if snapshot.contract(snapshot.find(&route.to_string())?).effect != schemarouter_contract::Effect::Read {
-            return Err(ProblemKind::Config.because(format!("the probe `{route}` is not a read; name one that is")));
-        }
         let answer = run.execute(&plan, Insistence::Probe).await;
         let state = self.engine().state();
         if answer.status == Status::Ok {
-            let cooling = snapshot.contracts().iter().filter(|contract| contract.id.source() == route.source() && state.cooling(&contract.id).is_some());
+            let cooling = snapshot
+                .contracts()
+                .iter()
+                .filter(|contract| contract.id.source() == route.source() && state.cooling(&contract.id).is_some());
             for contract in cooling.collect::<Vec<_>>() {
                 state.mark_route(&contract.id, None).await;
             }
@@ -94,6 +103,11 @@ impl Router {
             state.mark_source(route.source(), state.cooling(route)).await;
         }
         Ok(answer)
+    }
+
+    /// Does one task.
+    pub async fn answer(&self, task: Task) -> Answer {
+        self.perform(task, None).await
     }
 
     async fn perform(&self, task: Task, events: Option<UnboundedSender<Event>>) -> Answer {
@@ -104,13 +118,29 @@ impl Router {
         let (operation, insistence, question, explain, plan) = match task {
             Task::Call(call) => {
                 let source = call.route.split('.').next().unwrap_or_default().to_owned();
-                let plan = run.planner().direct(call).map_err(|problem| self.why_missing(&run, &source).filter(|_| problem.kind == ProblemKind::UnknownRoute).unwrap_or(problem));
+                let plan = run.planner().direct(call).map_err(|problem| {
+                    self.why_missing(&run, &source)
+                        .filter(|_| problem.kind == ProblemKind::UnknownRoute)
+                        .unwrap_or(problem)
+                });
                 ("call", Insistence::Named, None, false, plan)
             }
-            Task::Run(saved) => ("run", Insistence::Planned, None, false, run.planner().restore(&saved, &|contract| run.is_stand_in(contract))),
+            Task::Run(saved) => (
+                "run",
+                Insistence::Planned,
+                None,
+                false,
+                run.planner().restore(&saved, &|contract| run.is_stand_in(contract)),
+            ),
             Task::Ask(request) => {
                 let (question, explain) = (request.question.clone(), request.explain);
-                ("ask", Insistence::Planned, Some(question), explain, self.planned(&run, Request { explain: explain || run.is_traced(), ..request }).await)
+                (
+                    "ask",
+                    Insistence::Planned,
+                    Some(question),
+                    explain,
+                    self.planned(&run, Request { explain: explain || run.is_traced(), ..request }).await,
+                )
             }
         };
         let mut answer = match &plan {
@@ -129,16 +159,27 @@ impl Router {
         let mut plan = with_planner(run, move |run| run.planner().plan(&own, &|contract| run.health(contract))).await?;
         let backend = crate::lock(&self.shared.catalogue).backend.clone();
         // Mapped concepts are contracts, which no model's opinion overrides.
-        if let Some(backend) = backend.filter(|_| plan.need.is_empty() && (plan.choices.is_empty() || !plan.calls.is_empty())) {
+        if let Some(backend) =
+            backend.filter(|_| plan.need.is_empty() && (plan.choices.is_empty() || !plan.calls.is_empty()))
+        {
             let own = Arc::clone(&request);
             let menu = with_planner(run, move |run| run.planner().menu(&own)).await?;
             let chosen = async {
-                let choice = tokio::time::timeout(backend.timeout(), backend.choose(&menu)).await.unwrap_or_else(|_| Err("it timed out".to_owned()))?;
-                with_planner(run, move |run| run.planner().plan_as_chosen(&request, &choice, &|contract| run.health(contract))).await.map_err(|problem| problem.message)
+                let choice = tokio::time::timeout(backend.timeout(), backend.choose(&menu))
+                    .await
+                    .unwrap_or_else(|_| Err("it timed out".to_owned()))?;
+                with_planner(run, move |run| {
+                    run.planner().plan_as_chosen(&request, &choice, &|contract| run.health(contract))
+                })
+                .await
+                .map_err(|problem| problem.message)
             };
             let note = match menu.routes.is_empty() {
                 true => "not asked: there was nothing to choose from".to_owned(),
-                false => chosen.await.map(|chosen| plan = chosen).map_or_else(|cause| format!("ignored, so the deterministic plan stands: {cause}"), |()| "followed".to_owned()),
+                false => chosen.await.map(|chosen| plan = chosen).map_or_else(
+                    |cause| format!("ignored, so the deterministic plan stands: {cause}"),
+                    |()| "followed".to_owned(),
+                ),
             };
             let note = self.engine().secrets().redact(&note).into_owned();
             plan.warnings.extend(note.starts_with("ignored").then(|| format!("the decision backend was {note}")));
@@ -153,10 +194,15 @@ impl Router {
     /// Why a source has none of its own contracts, if it has none and the caller can know of it.
     pub(crate) fn why_missing(&self, run: &Run, source: &str) -> Option<Problem> {
         let catalogue = crate::lock(&self.shared.catalogue);
-        let loaded = catalogue.sources.get(source).filter(|loaded| !loaded.has_contracts() && !run.published().policy().hides_source(source, run.caller()))?;
+        let loaded = catalogue
+            .sources
+            .get(source)
+            .filter(|loaded| !loaded.has_contracts() && !run.published().policy().hides_source(source, run.caller()))?;
         match loaded.access.link() {
             schemarouter_runtime::Link::Down(problem) => Some(problem.clone()),
-            schemarouter_runtime::Link::Unbound(cure) => Some(ProblemKind::Unbound.because(format!("the source `{source}` is unbound: {cure}"))),
+            schemarouter_runtime::Link::Unbound(cure) => {
+                Some(ProblemKind::Unbound.because(format!("the source `{source}` is unbound: {cure}")))
+            }
             schemarouter_runtime::Link::Bound(_) => None,
         }
     }
@@ -165,13 +211,18 @@ impl Router {
     pub(crate) fn absent_sources(&self, run: &Run) -> Result<Vec<String>, Problem> {
         let names: Vec<String> = {
             let catalogue = crate::lock(&self.shared.catalogue);
-            catalogue.sources.iter().filter(|(_, source)| !source.has_contracts()).map(|(name, _)| name.clone()).collect()
+            catalogue
+                .sources
+                .iter()
+                .filter(|(_, source)| !source.has_contracts())
+                .map(|(name, _)| name.clone())
+                .collect()
         };
         let problems: Vec<_> = names.iter().filter_map(|name| self.why_missing(run, name)).collect();
         match problems.first() {
-            Some(first) if problems.len() == run.published().snapshot().parts().len() => {
-                Err(first.kind.because(problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; ")))
-            }
+            Some(first) if problems.len() == run.published().snapshot().parts().len() => Err(first
+                .kind
+                .because(problems.iter().map(|problem| problem.message.as_str()).collect::<Vec<_>>().join("; "))),
             _ => Ok(problems.into_iter().map(|problem| problem.message).collect()),
         }
     }

@@ -24,7 +24,10 @@ impl Lines {
         let mut options = std::fs::OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let unwritable = |error| ProblemKind::Config.because(format!("the trace file {} cannot be written: {error}; check its folder", path.display()));
+        let unwritable = |error| {
+            ProblemKind::Config
+                .because(format!("the trace file {} cannot be written: {error}; check its folder", path.display()))
+        };
         options.create(true).append(true).open(path).map(|file| Self(Mutex::new(file))).map_err(unwritable)
     }
 }
@@ -51,8 +54,17 @@ impl Collector {
         let Some(address) = &settings.otlp else { return Ok(None) };
         let address = config.required(address, &["trace", "otlp"])?;
         let url = format!("{}/v1/traces", address.trim_end_matches('/').trim_end_matches("/v1/traces"));
-        let unusable = |error: reqwest::Error| config.origin.fault(&["trace"], format!("the collector's address or headers cannot be used: {}", error.without_url()));
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(EXPORT_TIMEOUT).build().map_err(unusable)?;
+        let unusable = |error: reqwest::Error| {
+            config.origin.fault(
+                &["trace"],
+                format!("the collector's address or headers cannot be used: {}", error.without_url()),
+            )
+        };
+        let client = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(EXPORT_TIMEOUT)
+            .build()
+            .map_err(unusable)?;
         let mut request = client.post(url);
         for (name, value) in &settings.headers {
             let value = config.required(value, &["trace", "headers", name])?;
@@ -85,7 +97,9 @@ impl Collector {
 
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        let _ = tokio::time::timeout(EXPORT_TIMEOUT * 2, async { (self.0.send(Export::Flush(done)).await, flushed.await) }).await;
+        let _ =
+            tokio::time::timeout(EXPORT_TIMEOUT * 2, async { (self.0.send(Export::Flush(done)).await, flushed.await) })
+                .await;
     }
 }
 
@@ -100,7 +114,11 @@ fn spans(trace: &Trace) -> Vec<Value> {
     let span_id = |number: usize| format!("{:.16}", Fingerprint::of(&json!([trace.id, number])).to_string());
     let moment = |micros: u64| (trace.time.as_nanosecond() + i128::from(micros) * 1000).to_string();
     let span = |number: usize, name: String, (start, length): (u64, u64), failed: bool, facts: Value| {
-        let facts = facts.as_object().into_iter().flatten().filter(|(key, _)| !matches!(key.as_str(), "id" | "time" | "attempts" | "started_us" | "elapsed_us"));
+        let facts = facts
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| !matches!(key.as_str(), "id" | "time" | "attempts" | "started_us" | "elapsed_us"));
         json!({
             "traceId": trace.id, "spanId": span_id(number), "parentSpanId": if number == 0 { String::new() } else { span_id(0) },
             "name": name, "kind": if number == 0 { 1 } else { 3 }, "status": {"code": if failed { 2 } else { 1 }},
@@ -111,7 +129,13 @@ fn spans(trace: &Trace) -> Vec<Value> {
     let failed = matches!(trace.status, Status::Failed | Status::Refused);
     let root = span(0, format!("schemarouter.{}", trace.operation), (0, trace.elapsed_us), failed, json!(trace));
     let children = trace.attempts.iter().zip(1..).map(|(attempt, number)| {
-        span(number, attempt.route.to_string(), (attempt.started_us, attempt.elapsed_us), attempt.outcome != Outcome::Ok, json!(attempt))
+        span(
+            number,
+            attempt.route.to_string(),
+            (attempt.started_us, attempt.elapsed_us),
+            attempt.outcome != Outcome::Ok,
+            json!(attempt),
+        )
     });
     std::iter::once(root).chain(children).collect()
 }

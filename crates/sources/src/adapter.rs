@@ -86,6 +86,10 @@ pub struct Settings {
     pub secrets: Secrets,
     /// Where descriptions are kept between runs.
     pub last_known: Option<Arc<dyn LastKnown>>,
+    /// Where the tokens from `schemarouter login` are kept.
+    pub token_folder: Option<PathBuf>,
+    /// To be called when the source's routes may have changed, so that it is loaded again.
+    pub on_change: Arc<dyn Fn() + Send + Sync>,
     outage: Mutex<Option<Problem>>,
 }
 
@@ -93,9 +97,30 @@ impl Settings {
     /// Defaults for `source`.
     pub fn new(source: Arc<Source>, secrets: Secrets) -> Self {
         let (folder, spec, overlays, base_url, server_variables, network) = Default::default();
-        let (database, queries, command, env, options, last_known, outage) = Default::default();
+        let (database, queries, command, env, options, last_known, token_folder, outage) = Default::default();
         let (trust_annotations, timeout, max_records) = (false, Duration::from_secs(30), 1000);
-        Self { source, folder, spec, overlays, base_url, server_variables, network, database, queries, command, env, trust_annotations, timeout, max_records, options, secrets, last_known, outage }
+        Self {
+            source,
+            folder,
+            spec,
+            overlays,
+            base_url,
+            server_variables,
+            network,
+            database,
+            queries,
+            command,
+            env,
+            trust_annotations,
+            timeout,
+            max_records,
+            options,
+            secrets,
+            last_known,
+            token_folder,
+            on_change: Arc::new(|| ()),
+            outage,
+        }
     }
 
     /// Why the source was loaded from its last known description, if it was.
@@ -105,21 +130,26 @@ impl Settings {
 
     /// The source's description of itself from `fetch`, or while it is unavailable the last one known.
     /// `place` names it in messages and in the cache.
-    pub async fn describe(&self, place: &str, fetch: impl Future<Output = Result<String, CallError>>) -> Result<String, Problem> {
+    pub async fn describe(
+        &self,
+        place: &str,
+        fetch: impl Future<Output = Result<String, CallError>>,
+    ) -> Result<String, Problem> {
         let key = format!("{} {place}", self.source.name);
         // Once one part has not come, waiting for the others only delays the start.
         let recalled = || self.last_known.as_ref()?.recall(&key);
         if let Some(text) = self.outage().and_then(|_| recalled()) {
             return Ok(text);
         }
-        let error = match tokio::time::timeout(self.timeout, fetch).await.unwrap_or(Err(CallError::TimedOut(self.timeout))) {
-            Ok(text) => {
-                let text = self.secrets.redact(&text).into_owned();
-                self.last_known.iter().for_each(|cache| cache.keep(&key, &text));
-                return Ok(text);
-            }
-            Err(error) => error,
-        };
+        let error =
+            match tokio::time::timeout(self.timeout, fetch).await.unwrap_or(Err(CallError::TimedOut(self.timeout))) {
+                Ok(text) => {
+                    let text = self.secrets.redact(&text).into_owned();
+                    self.last_known.iter().for_each(|cache| cache.keep(&key, &text));
+                    return Ok(text);
+                }
+                Err(error) => error,
+            };
         let kind = if error.is_unavailability() { ProblemKind::Unavailable } else { ProblemKind::Source };
         let cause = self.secrets.redact(&format!("cannot read {place}: {error}")).into_owned();
         let problem = kind.because(schemarouter_contract::text::clip(&cause, 600));

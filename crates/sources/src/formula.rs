@@ -30,7 +30,9 @@ impl ValueType for Formula {
 
     /// A multiple is the same as its reduced form, which is all that most databases keep; but benzene is not acetylene.
     fn same(&self, a: &str, b: &str) -> bool {
-        Composition::parse(a).zip(Composition::parse(b)).is_some_and(|(a, b)| a == b || a.reduced() == b || a == b.reduced())
+        Composition::parse(a)
+            .zip(Composition::parse(b))
+            .is_some_and(|(a, b)| a == b || a.reduced() == b || a == b.reduced())
     }
 
     fn spellings(&self) -> &'static [&'static str] {
@@ -44,19 +46,48 @@ impl ValueType for Formula {
         if spelling == "hill" && composition.0.contains_key("C") {
             amounts.sort_by_key(|(element, _)| (**element != "C", **element != "H"));
         }
-        let written = |(element, amount): (&&str, &u64)| match amount / ONE {
-            _ if amount % ONE != 0 => None,
-            1 => Some((*element).to_owned()),
-            count => Some(format!("{element}{count}")),
-        };
         amounts.into_iter().map(written).collect()
+    }
+
+    /// Every order of up to four elements; of more, the two standard spellings.
+    fn variants(&self, value: &str) -> Vec<String> {
+        fn orders(pieces: &[String]) -> Vec<String> {
+            let starting_with = |at: usize| {
+                orders(&[&pieces[..at], &pieces[at + 1..]].concat())
+                    .into_iter()
+                    .map(move |rest| pieces[at].clone() + &rest)
+            };
+            if pieces.is_empty() { vec![String::new()] } else { (0..pieces.len()).flat_map(starting_with).collect() }
+        }
+        let pieces: Option<Vec<_>> = Composition::parse(value)
+            .filter(|composition| composition.0.len() <= 4)
+            .and_then(|composition| composition.0.iter().map(written).collect());
+        self.spellings()
+            .iter()
+            .filter_map(|spelling| self.spell(value, spelling))
+            .chain(pieces.iter().flat_map(|pieces| orders(pieces)))
+            .collect()
+    }
+}
+
+fn written((element, amount): (&&str, &u64)) -> Option<String> {
+    match amount / ONE {
+        _ if amount % ONE != 0 => None,
+        1 => Some((*element).to_owned()),
+        count => Some(format!("{element}{count}")),
     }
 }
 
 impl Composition {
     fn parse(text: &str) -> Option<Self> {
-        let plain = |c: char| ('₀'..='₉').position(|subscript| subscript == c).and_then(|digit| char::from_digit(digit as u32, 10)).unwrap_or(c);
-        let text: String = Some(text).filter(|text| text.len() <= MAX_LENGTH)?.chars().filter(|c| *c != ' ').map(plain).collect();
+        let plain = |c: char| {
+            ('₀'..='₉')
+                .position(|subscript| subscript == c)
+                .and_then(|digit| char::from_digit(digit as u32, 10))
+                .unwrap_or(c)
+        };
+        let text: String =
+            Some(text).filter(|text| text.len() <= MAX_LENGTH)?.chars().filter(|c| *c != ' ').map(plain).collect();
         let mut whole = Self::default();
         // Water of crystallisation follows a dot: `CuSO4·5H2O`.
         for (at, mut part) in text.split(['·', '•']).enumerate() {
@@ -119,7 +150,14 @@ mod tests {
 
     #[test]
     fn spellings_of_one_compound_are_one_value() {
-        for (a, b) in [("GaCuO2", "CuGaO2"), ("Ca(OH)2", "CaH2O2"), ("Ga2As2", "AsGa"), ("TiO₂", "O2Ti"), ("CuSO4·5H2O", "CuH10O9S"), ("Hg0.7Cd0.3Te", "Cd3Hg7Te10")] {
+        for (a, b) in [
+            ("GaCuO2", "CuGaO2"),
+            ("Ca(OH)2", "CaH2O2"),
+            ("Ga2As2", "AsGa"),
+            ("TiO₂", "O2Ti"),
+            ("CuSO4·5H2O", "CuH10O9S"),
+            ("Hg0.7Cd0.3Te", "Cd3Hg7Te10"),
+        ] {
             assert!(Formula.same(a, b), "{a} {b}");
         }
         for (a, b) in [("Co", "CO"), ("C6H6", "C2H2"), ("TiO2", "TiO"), ("Si", "si")] {

@@ -4,8 +4,14 @@ mod adapter;
 mod catalog;
 mod document;
 mod formula;
+#[cfg(feature = "graphql")]
+mod graphql;
 mod http;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod odata;
 mod openapi;
+mod openrpc;
 mod optimade;
 mod schema_import;
 mod sql;
@@ -15,8 +21,14 @@ pub use adapter::{Adapter, LastKnown, Loaded, Settings, Skipped};
 pub use catalog::Catalog;
 pub use document::{Location, MAX_DOCUMENT_BYTES, read_file};
 pub use formula::Formula;
+#[cfg(feature = "graphql")]
+pub use graphql::GraphQl;
 pub use http::{Auth, Network};
+#[cfg(feature = "mcp")]
+pub use mcp::Mcp;
+pub use odata::OData;
 pub use openapi::OpenApi;
+pub use openrpc::OpenRpc;
 pub use optimade::Optimade;
 pub use sql::{NamedQuery, Sql};
-pub use tools::{import_schema, set_input};
+pub use tools::{ROUTE_METADATA, import_schema, set_input};

@@ -8,7 +8,17 @@ use serde_json::{Map, Value, json};
 
 /// The keywords that say something about a value without constraining it, and stay beside a nullable wrapper.
 const ANNOTATIONS: [&str; 12] = [
-    "title", "description", "readOnly", "writeOnly", "deprecated", "default", "examples", "x-unit", "x-ucum-unit", "x-optimade-unit", "unit",
+    "title",
+    "description",
+    "readOnly",
+    "writeOnly",
+    "deprecated",
+    "default",
+    "examples",
+    "x-unit",
+    "x-ucum-unit",
+    "x-optimade-unit",
+    "unit",
     "x-mcp-header",
 ];
 
@@ -72,7 +82,11 @@ impl<'a> Importer<'a> {
             self.import(&mut schema);
             definitions.push((name, schema));
         }
-        Imported { definitions: definitions.into_iter().collect(), unenforced: self.unenforced.into_iter().collect(), flaws }
+        Imported {
+            definitions: definitions.into_iter().collect(),
+            unenforced: self.unenforced.into_iter().collect(),
+            flaws,
+        }
     }
 
     /// Mends a keyword's value where its meaning is plain, and says whether to keep it.
@@ -85,19 +99,38 @@ impl<'a> Importer<'a> {
             ("type", _) => mend_type(value),
             ("required", Value::Array(names)) => {
                 let mut seen = FxHashSet::default();
-                *names = names.iter().map(|name| text::plain(name).into_owned()).filter(|name| seen.insert(name.clone())).map(Value::String).collect();
+                *names = names
+                    .iter()
+                    .map(|name| text::plain(name).into_owned())
+                    .filter(|name| seen.insert(name.clone()))
+                    .map(Value::String)
+                    .collect();
                 true
             }
             ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", _) => mend_number(value).is_some(),
             ("multipleOf", _) => mend_number(value).is_some_and(|number| number > 0.0),
-            ("minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains" | "maxContains", _) => {
-                mend_number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0)
+            (
+                "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
+                | "maxContains",
+                _,
+            ) => mend_number(value).is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
+            ("enum" | "allOf" | "anyOf" | "oneOf" | "prefixItems", _) => {
+                value.as_array().is_some_and(|list| !list.is_empty())
             }
-            ("enum" | "allOf" | "anyOf" | "oneOf" | "prefixItems", _) => value.as_array().is_some_and(|list| !list.is_empty()),
             ("properties" | "patternProperties" | "dependentSchemas" | "dependentRequired", _) => value.is_object(),
-            ("items" | "additionalProperties" | "unevaluatedProperties" | "unevaluatedItems" | "propertyNames" | "contains" | "not" | "if" | "then" | "else", _) => {
-                value.is_object() || value.is_boolean()
-            }
+            (
+                "items"
+                | "additionalProperties"
+                | "unevaluatedProperties"
+                | "unevaluatedItems"
+                | "propertyNames"
+                | "contains"
+                | "not"
+                | "if"
+                | "then"
+                | "else",
+                _,
+            ) => value.is_object() || value.is_boolean(),
             ("pattern", _) => value.is_string(),
             ("uniqueItems", _) => value.is_boolean(),
             ("const" | "default" | "xml", _) => true,
@@ -105,7 +138,11 @@ impl<'a> Importer<'a> {
                 let says_nothing = *other == Value::Bool(false);
                 return !says_nothing && self.cannot_enforce(keyword, value);
             }
-            ("examples", _) => return value.as_array().is_some_and(|examples| examples.len() < 4 && examples.iter().all(Value::is_string)),
+            ("examples", _) => {
+                return value
+                    .as_array()
+                    .is_some_and(|examples| examples.len() < 4 && examples.iter().all(Value::is_string));
+            }
             ("readOnly" | "writeOnly" | "deprecated" | "x-identifier", _) => return *value == Value::Bool(true),
             ("format", _) => return value.is_string(),
             _ => return ANNOTATIONS.contains(&keyword) && value.is_string(),
@@ -114,7 +151,10 @@ impl<'a> Importer<'a> {
     }
 
     fn cannot_enforce(&mut self, keyword: &str, value: &Value) -> bool {
-        self.unenforced.insert(format!("`{keyword}: {}` is not valid JSON Schema that can be checked, so it is not enforced", text::clip(&value.to_string(), 60)));
+        self.unenforced.insert(format!(
+            "`{keyword}: {}` is not valid JSON Schema that can be checked, so it is not enforced",
+            text::clip(&value.to_string(), 60)
+        ));
         false
     }
 
@@ -123,15 +163,20 @@ impl<'a> Importer<'a> {
         if let Some(name) = self.names.get(reference) {
             return name.clone();
         }
-        let own = ["#/components/schemas/", "#/definitions/", "#/$defs/"].iter().find_map(|prefix| reference.strip_prefix(prefix));
+        let own = ["#/components/schemas/", "#/definitions/", "#/$defs/"]
+            .iter()
+            .find_map(|prefix| reference.strip_prefix(prefix));
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-        let name = own.filter(|name| name.chars().all(is_plain) && !name.is_empty() && !self.taken.contains(*name)).map_or_else(
-            || {
-                let last: String = reference.rsplit('/').next().unwrap_or_default().chars().filter(|c| is_plain(*c)).collect();
-                format!("{last}-{:.12}", Fingerprint::of_bytes(reference.as_bytes()).to_string())
-            },
-            str::to_owned,
-        );
+        let name = own
+            .filter(|name| name.chars().all(is_plain) && !name.is_empty() && !self.taken.contains(*name))
+            .map_or_else(
+                || {
+                    let last: String =
+                        reference.rsplit('/').next().unwrap_or_default().chars().filter(|c| is_plain(*c)).collect();
+                    format!("{last}-{:.12}", Fingerprint::of_bytes(reference.as_bytes()).to_string())
+                },
+                str::to_owned,
+            );
         self.taken.insert(name.clone());
         self.names.insert(reference.to_owned(), name.clone());
         self.pending.push((reference.to_owned(), name.clone()));
@@ -169,8 +214,12 @@ fn modernise(keywords: &mut Map<String, Value>) -> bool {
         keywords.extend([("type".to_owned(), json!("string")), ("format".to_owned(), json!("binary"))]);
     }
     if let Some(Value::Object(dependencies)) = keywords.get_mut("dependencies").map(Value::take) {
-        let (required, schemas): (Map<_, _>, Map<_, _>) = dependencies.into_iter().partition(|(_, needs)| needs.is_array());
-        keywords.extend([("dependentRequired".to_owned(), required.into()), ("dependentSchemas".to_owned(), schemas.into())]);
+        let (required, schemas): (Map<_, _>, Map<_, _>) =
+            dependencies.into_iter().partition(|(_, needs)| needs.is_array());
+        keywords.extend([
+            ("dependentRequired".to_owned(), required.into()),
+            ("dependentSchemas".to_owned(), schemas.into()),
+        ]);
     }
     ["nullable", "x-nullable"].iter().any(|keyword| keywords.get(*keyword) == Some(&Value::Bool(true)))
 }
@@ -183,7 +232,8 @@ fn rename_keyword(keywords: &mut Map<String, Value>, from: &str, to: &str) {
 
 fn admit_null(keywords: &mut Map<String, Value>) {
     if ["$ref", "allOf", "anyOf", "oneOf", "not", "const"].iter().any(|keyword| keywords.contains_key(*keyword)) {
-        let (annotations, constraints): (Map<_, _>, Map<_, _>) = std::mem::take(keywords).into_iter().partition(|(keyword, _)| ANNOTATIONS.contains(&keyword.as_str()));
+        let (annotations, constraints): (Map<_, _>, Map<_, _>) =
+            std::mem::take(keywords).into_iter().partition(|(keyword, _)| ANNOTATIONS.contains(&keyword.as_str()));
         *keywords = annotations;
         keywords.insert("anyOf".to_owned(), Value::Array(vec![constraints.into(), json!({"type": "null"})]));
         return;

@@ -29,7 +29,9 @@ impl Tools {
             };
             match route {
                 Ok(route) => imported.routes.push(Route { target: target.clone(), ..route }),
-                Err(reason) => imported.skipped.push(Skipped { endpoint: name.map_or_else(|| format!("tool {number}"), str::to_owned), reason }),
+                Err(reason) => imported
+                    .skipped
+                    .push(Skipped { endpoint: name.map_or_else(|| format!("tool {number}"), str::to_owned), reason }),
             }
         }
         imported.notes.sort();
@@ -51,7 +53,7 @@ impl Tools {
             summary: text(tool.get("title").unwrap_or(&hints["title"])),
             description: text(&tool["description"]),
             idempotent: settings.trust_annotations && hints["idempotentHint"] == true,
-            annotations: hints.clone(),
+            annotations: annotations(tool),
             ..Route::new(&settings.source, name, effect)
         };
         set_input(&mut route, &self.schema(&tool["inputSchema"])?);
@@ -68,11 +70,25 @@ impl Tools {
     }
 }
 
+/// The key in a tool's `_meta` under which a plugin maps its fields.
+pub const ROUTE_METADATA: &str = "schemarouter/route";
+
+fn annotations(tool: &Value) -> Value {
+    let hints = tool["annotations"].as_object().into_iter().flatten().filter(|(key, _)| *key != ROUTE_METADATA);
+    let metadata = tool["_meta"].get(ROUTE_METADATA).map(|metadata| (ROUTE_METADATA.to_owned(), metadata.clone()));
+    hints.map(|(key, value)| (key.clone(), value.clone())).chain(metadata).collect()
+}
+
 /// A schema that holds its own definitions, with what in it cannot be enforced. No `$ref` is ever fetched.
 pub fn import_schema(written: &Value) -> Result<(Schema, Vec<String>), String> {
     let resolve = |reference: &str| {
-        let pointer = reference.strip_prefix('#').map(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
-        pointer.and_then(|pointer| written.pointer(&pointer)).cloned().ok_or_else(|| format!("`$ref` `{reference}` points at nothing in the schema"))
+        let pointer = reference
+            .strip_prefix('#')
+            .map(|pointer| percent_encoding::percent_decode_str(pointer).decode_utf8_lossy());
+        pointer
+            .and_then(|pointer| written.pointer(&pointer))
+            .cloned()
+            .ok_or_else(|| format!("`$ref` `{reference}` points at nothing in the schema"))
     };
     let mut importer = Importer::new(&resolve, false);
     let mut root = written.clone();
@@ -89,12 +105,17 @@ pub fn set_input(route: &mut Route, schema: &Schema) {
     let shape = schema.shape();
     let branches = shape.get("anyOf").or(shape.get("oneOf")).is_some();
     let required = if branches { schema.root().get("required") } else { shape.get("required") };
-    let is_required = |name: &str| required.and_then(Value::as_array).is_some_and(|names| names.iter().any(|known| known == name));
+    let is_required =
+        |name: &str| required.and_then(Value::as_array).is_some_and(|names| names.iter().any(|known| known == name));
     let parameter = |(name, inner): (&str, schemarouter_contract::Shape<'_>)| {
         // What one branch says of a property need not hold in another, so that stays with the constraints.
         let own = !branches || schema.root()["properties"].get(name).is_some();
         let root = if own { inner.schema().clone() } else { json!({"description": inner.text("description")}) };
-        Parameter { name: name.to_owned(), required: is_required(name), schema: Schema::new(root, schema.definitions().clone()) }
+        Parameter {
+            name: name.to_owned(),
+            required: is_required(name),
+            schema: Schema::new(root, schema.definitions().clone()),
+        }
     };
     route.parameters = shape.properties().into_iter().map(parameter).collect();
     let mut rest = schema.root().as_object().cloned().unwrap_or_default();

@@ -131,7 +131,8 @@ impl Ranking<'_> {
 
     /// Why a route has its score.
     pub fn components(&self, slot: Slot) -> Components {
-        let mut parts = Components { meaning: self.meanings.get(slot.position()).copied().unwrap_or(0.0), ..Components::default() };
+        let mut parts =
+            Components { meaning: self.meanings.get(slot.position()).copied().unwrap_or(0.0), ..Components::default() };
         for (points, place) in self.query.words.iter().filter_map(|word| self.word_in(word, slot)) {
             *match place {
                 Place::Name => &mut parts.name,
@@ -198,7 +199,8 @@ impl Ranking<'_> {
     /// Word scores grow with the query's length and cosines do not, so cosines are scaled to match.
     fn score_meaning(&mut self, mut cosines: Vec<f32>) {
         let best = self.scores.iter().copied().fold(0.0, f32::max);
-        let scale = tune("cos", 2.0) * (best * tune("cosbest", 0.5) + tune("cosbase", 2.0) * self.snapshot.index().greatest_rarity());
+        let scale = tune("cos", 2.0)
+            * (best * tune("cosbest", 0.5) + tune("cosbase", 2.0) * self.snapshot.index().greatest_rarity());
         for (score, cosine) in self.scores.iter_mut().zip(&mut cosines) {
             *cosine = if *score > 0.0 || *cosine >= RELATED { scale * cosine.max(0.0) } else { 0.0 };
             *score += *cosine;
@@ -222,7 +224,11 @@ impl Ranking<'_> {
             let merit = |(hit, score): &(&Hit, f32)| score + tune("cwhole", 0.2) * hit.score;
             if let Some((hit, score)) = pool.iter().zip(scores).max_by(|a, b| merit(a).total_cmp(&merit(b))) {
                 let gap = leader.score - self.scores[hit.slot.position()];
-                self.lift(hit.slot, Lift::Clause, gap * tune("clause", 0.9) * (tune("cgain", 1.5) * score / strongest).min(1.0));
+                self.lift(
+                    hit.slot,
+                    Lift::Clause,
+                    gap * tune("clause", 0.9) * (tune("cgain", 1.5) * score / strongest).min(1.0),
+                );
             }
         }
     }
@@ -243,9 +249,13 @@ impl Ranking<'_> {
                     directness + finds_the_name - open + self.scores[slot.position()] / leader.score
                 };
                 let reads = self.snapshot.dependencies().suppliers(*key).iter();
-                let reads = reads.filter(|(slot, _)| self.snapshot.contract(*slot).effect <= self.snapshot.contract(leader.slot).effect.max(Effect::Read));
+                let reads = reads.filter(|(slot, _)| {
+                    self.snapshot.contract(*slot).effect <= self.snapshot.contract(leader.slot).effect.max(Effect::Read)
+                });
                 let best = reads.map(|supplier| (supplier.0, merit(supplier))).max_by(|a, b| a.1.total_cmp(&b.1));
-                if let Some((supplier, _)) = best.filter(|(_, merit)| *merit >= tune("merit", 1.5) && !served.contains(key)) {
+                if let Some((supplier, _)) =
+                    best.filter(|(_, merit)| *merit >= tune("merit", 1.5) && !served.contains(key))
+                {
                     served.push(*key);
                     let target = leader.score * tune("dep", 0.99);
                     self.lift(supplier, Lift::Dependency, target - self.scores[supplier.position()]);

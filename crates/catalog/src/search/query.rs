@@ -6,7 +6,8 @@ use crate::{Snapshot, tune};
 
 const MAX_CLAUSES: usize = 8;
 /// Words after which a new request starts.
-const SEQUENCERS: [&str; 8] = ["then", "also", "next", "finally", "additionally", "lastly", "afterwards", "furthermore"];
+const SEQUENCERS: [&str; 8] =
+    ["then", "also", "next", "finally", "additionally", "lastly", "afterwards", "furthermore"];
 
 pub(super) struct Word {
     pub term: Term,
@@ -39,13 +40,23 @@ impl Query {
                 (clause, in_clause) = (clause + 1, 0);
             }
             quoted |= chunk.starts_with(['"', '“', '\'', '‘']);
-            let capitalised = !starts_sentence && bare.starts_with(char::is_uppercase) && bare.chars().any(char::is_lowercase);
+            let capitalised =
+                !starts_sentence && bare.starts_with(char::is_uppercase) && bare.chars().any(char::is_lowercase);
             query.has_name |= quoted || capitalised;
             query.has_id |= bare.chars().filter(char::is_ascii_digit).count() > 4 || lower == "id";
-            let weight = if quoted { tune("quoted", 0.6) } else if capitalised { tune("capital", 0.8) } else { 1.0 };
+            let weight = if quoted {
+                tune("quoted", 0.6)
+            } else if capitalised {
+                tune("capital", 0.8)
+            } else {
+                1.0
+            };
             for word in words::split(chunk) {
                 let joined = format!("{previous}{word}");
-                if !previous.is_empty() && snapshot.rarity(Term::of(&joined)).is_some() && Term::of(&joined) != Term::of(&previous) {
+                if !previous.is_empty()
+                    && snapshot.rarity(Term::of(&joined)).is_some()
+                    && Term::of(&joined) != Term::of(&previous)
+                {
                     query.add(&joined, weight * tune("joined", 0.7), clause, snapshot);
                 }
                 previous.clear();

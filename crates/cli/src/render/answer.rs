@@ -18,18 +18,29 @@ pub fn answer(answer: &Answer) -> String {
     blocks.extend(answer.explanation.iter().map(explanation));
     warn(answer.warnings.iter().chain(answer.results.iter().flat_map(|result| &result.warnings)));
     let reasons: Vec<_> = answer.message.iter().cloned().chain(answer.error.iter().map(ToString::to_string)).collect();
-    explain_status(answer.status, &reasons, &answer.uncovered, answer.missing.first().map(|missing| missing.name.as_str()));
+    explain_status(
+        answer.status,
+        &reasons,
+        &answer.uncovered,
+        answer.missing.first().map(|missing| missing.name.as_str()),
+    );
     blocks.join("\n\n")
 }
 
 pub fn plan(plan: &Plan) -> String {
     warn(&plan.warnings);
-    explain_status(plan.status, plan.message.as_slice(), &plan.uncovered, plan.missing.first().map(|missing| missing.name.as_str()));
+    explain_status(
+        plan.status,
+        plan.message.as_slice(),
+        &plan.uncovered,
+        plan.missing.first().map(|missing| missing.name.as_str()),
+    );
     plan.calls.iter().map(planned).chain(plan.explanation.iter().map(explanation)).collect::<Vec<_>>().join("\n\n")
 }
 
 fn explain_status(status: Status, reasons: &[String], uncovered: &[String], missing: Option<&str>) {
-    let reasons = if reasons.is_empty() { format!("no value for {}", text::listed(uncovered)) } else { reasons.join("; ") };
+    let reasons =
+        if reasons.is_empty() { format!("no value for {}", text::listed(uncovered)) } else { reasons.join("; ") };
     if status != Status::Ok {
         remark(status, &(reasons + &missing.map(|name| format!("; add `--arg {name}=VALUE`")).unwrap_or_default()));
     }
@@ -42,17 +53,33 @@ fn inputs(arguments: &Arguments, conditions: &[Condition]) -> String {
 }
 
 fn planned(call: &PlannedCall) -> String {
-    let describe = |call: &PlannedCall| format!("({}, {}, {}){}", call.provider, call.access_mode, call.health, inputs(&call.arguments, &call.conditions));
-    let fields = call.fields.iter().map(|field| field.unit.as_ref().map_or_else(|| field.name.clone(), |unit| format!("{} ({unit})", field.name)));
-    let fields = if call.fields.is_empty() { "the whole reply".to_owned() } else { fields.collect::<Vec<_>>().join(", ") };
-    let fallbacks: String = call.fallbacks.iter().map(|other| format!("\n  or else {} {}", other.route, describe(other))).collect();
+    let describe = |call: &PlannedCall| {
+        format!(
+            "({}, {}, {}){}",
+            call.provider,
+            call.access_mode,
+            call.health,
+            inputs(&call.arguments, &call.conditions)
+        )
+    };
+    let fields = call
+        .fields
+        .iter()
+        .map(|field| field.unit.as_ref().map_or_else(|| field.name.clone(), |unit| format!("{} ({unit})", field.name)));
+    let fields =
+        if call.fields.is_empty() { "the whole reply".to_owned() } else { fields.collect::<Vec<_>>().join(", ") };
+    let fallbacks: String =
+        call.fallbacks.iter().map(|other| format!("\n  or else {} {}", other.route, describe(other))).collect();
     format!("{} {}", heading(&call.route.to_string()), safe(&format!("{}\n  for {fields}{fallbacks}", describe(call))))
 }
 
 fn explanation(explanation: &Explanation) -> String {
-    let ranked = explanation.candidates.iter().map(|route| vec![route.route.to_string(), format!("{:.0}%", route.probability * 100.0), components(&route.components)]);
+    let ranked = explanation.candidates.iter().map(|route| {
+        vec![route.route.to_string(), format!("{:.0}%", route.probability * 100.0), components(&route.components)]
+    });
     let ranked = (!explanation.candidates.is_empty()).then(|| table(&["route", "belief", "score components"], ranked));
-    let rejected = explanation.rejected.iter().map(|rejected| safe(&format!("Not {}: it {}", rejected.route, rejected.reason)));
+    let rejected =
+        explanation.rejected.iter().map(|rejected| safe(&format!("Not {}: it {}", rejected.route, rejected.reason)));
     let backend = explanation.backend.iter().map(|note| safe(&format!("The decision backend was {note}")));
     ranked.into_iter().chain(rejected).chain(backend).collect::<Vec<_>>().join("\n")
 }
@@ -60,22 +87,43 @@ fn explanation(explanation: &Explanation) -> String {
 fn result(result: &CallResult) -> String {
     let mut lines = vec![data(result)];
     for (name, note) in result.fields.iter().filter(|(_, note)| !note.qualifiers.is_empty()) {
-        let qualifiers: Vec<_> = note.qualifiers.iter().map(|(qualifier, value)| format!("{qualifier} = {value}")).collect();
+        let qualifiers: Vec<_> =
+            note.qualifiers.iter().map(|(qualifier, value)| format!("{qualifier} = {value}")).collect();
         lines.push(dim(&format!("{name}: {}", qualifiers.join(", "))));
     }
-    let evidence: BTreeSet<_> = result.fields.values().flat_map(|note| [&note.source_type, &note.license]).flatten().map(|said| format!(", {said}")).collect();
+    let evidence: BTreeSet<_> = result
+        .fields
+        .values()
+        .flat_map(|note| [&note.source_type, &note.license])
+        .flatten()
+        .map(|said| format!(", {said}"))
+        .collect();
     let evidence: String = evidence.into_iter().collect();
-    lines.push(dim(&format!("From {} ({}, {}{evidence}){}", result.route, result.provider, result.access_mode, inputs(&result.arguments, &result.conditions))));
+    lines.push(dim(&format!(
+        "From {} ({}, {}{evidence}){}",
+        result.route,
+        result.provider,
+        result.access_mode,
+        inputs(&result.arguments, &result.conditions)
+    )));
     let setbacks = result.attempts.iter().filter(|attempt| attempt.outcome != Outcome::Ok);
-    lines.extend(setbacks.map(|attempt| dim(&format!("Tried first: {}", attempt.detail.as_deref().unwrap_or_default()))));
-    lines.extend(result.truncated.then(|| "There are more records than these; narrow the question, or raise `max_records`.".to_owned()));
+    lines.extend(
+        setbacks.map(|attempt| dim(&format!("Tried first: {}", attempt.detail.as_deref().unwrap_or_default()))),
+    );
+    lines.extend(
+        result
+            .truncated
+            .then(|| "There are more records than these; narrow the question, or raise `max_records`.".to_owned()),
+    );
     lines.join("\n")
 }
 
 /// The values of a record by their dotted paths. Lists stay whole.
 fn flatten<'a>(prefix: &str, value: &'a Value, cells: &mut Vec<(String, &'a Value)>) {
     match value.as_object().filter(|properties| !properties.is_empty()) {
-        Some(properties) => properties.iter().for_each(|(name, inner)| flatten(&if prefix.is_empty() { name.clone() } else { format!("{prefix}.{name}") }, inner, cells)),
+        Some(properties) => properties.iter().for_each(|(name, inner)| {
+            flatten(&if prefix.is_empty() { name.clone() } else { format!("{prefix}.{name}") }, inner, cells)
+        }),
         None => cells.push((prefix.to_owned(), value)),
     }
 }
@@ -83,7 +131,9 @@ fn flatten<'a>(prefix: &str, value: &'a Value, cells: &mut Vec<(String, &'a Valu
 fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::Array(items) if items.iter().all(|item| !item.is_object() && !item.is_array()) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
+        Value::Array(items) if items.iter().all(|item| !item.is_object() && !item.is_array()) => {
+            items.iter().map(cell).collect::<Vec<_>>().join(", ")
+        }
         other => text::plain(other).into_owned(),
     }
 }
@@ -95,12 +145,16 @@ fn data(result: &CallResult) -> String {
     };
     let mut cells = Vec::new();
     flatten("", &result.data, &mut cells);
-    let is_records = |(_, value): &(String, &Value)| value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(Value::is_object));
+    let is_records = |(_, value): &(String, &Value)| {
+        value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(Value::is_object))
+    };
     let (lists, plain): (Vec<_>, Vec<_>) = cells.into_iter().partition(is_records);
     let mut blocks = Vec::new();
     match plain.as_slice() {
         [] => {}
-        [(_, Value::Array(items))] if items.is_empty() && lists.is_empty() => blocks.push("No records match.".to_owned()),
+        [(_, Value::Array(items))] if items.is_empty() && lists.is_empty() => {
+            blocks.push("No records match.".to_owned())
+        }
         [(path, Value::Null)] if path.is_empty() => blocks.push("The reply is empty.".to_owned()),
         [(path, value)] if path.is_empty() => blocks.push(safe(&cell(value))),
         _ => blocks.push(table::<&str>(&[], plain.iter().map(|(path, value)| vec![label(path), cell(value)]))),
@@ -119,7 +173,14 @@ fn data(result: &CallResult) -> String {
         if columns.len() > MAX_COLUMNS {
             return safe(&format!("{:#}", result.data));
         }
-        let row = |cells: &Vec<(String, &Value)>| columns.iter().map(|column| cells.iter().find(|(path, _)| path == *column).map(|(_, value)| cell(value)).unwrap_or_default()).collect();
+        let row = |cells: &Vec<(String, &Value)>| {
+            columns
+                .iter()
+                .map(|column| {
+                    cells.iter().find(|(path, _)| path == *column).map(|(_, value)| cell(value)).unwrap_or_default()
+                })
+                .collect()
+        };
         blocks.push(table(&columns.iter().map(|column| label(column)).collect::<Vec<_>>(), rows.iter().map(row)));
     }
     blocks.join("\n")

@@ -11,16 +11,30 @@ const MAX_SKIPPED_SHOWN: usize = 20;
 pub fn search(result: &SearchResult, explain: bool) -> String {
     warn(&result.warnings);
     if result.status == Status::NoRoute {
-        remark(result.status, if result.excluded.is_empty() { "nothing matches; try other words" } else { "every match was left out" });
+        remark(
+            result.status,
+            if result.excluded.is_empty() { "nothing matches; try other words" } else { "every match was left out" },
+        );
     }
     let row = |found: &Found| {
         let target = found.method.iter().chain(&found.path).cloned().collect::<Vec<_>>().join(" ");
-        let about = [found.summary.clone(), target, if explain { components(&found.components) } else { String::new() }];
+        let about =
+            [found.summary.clone(), target, if explain { components(&found.components) } else { String::new() }];
         let about = about.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-        vec![found.rank.to_string(), found.route.to_string(), found.effect.to_string(), format!("{:.1}", found.score), about]
+        vec![
+            found.rank.to_string(),
+            found.route.to_string(),
+            found.effect.to_string(),
+            format!("{:.1}", found.score),
+            about,
+        ]
     };
-    let found = (!result.candidates.is_empty()).then(|| table(&["#", "route", "effect", "score", "about"], result.candidates.iter().map(row)));
-    let excluded = result.excluded.iter().map(|excluded| dim(&format!("Left out #{} {}: {}", excluded.rank, excluded.route, excluded.reason)));
+    let found = (!result.candidates.is_empty())
+        .then(|| table(&["#", "route", "effect", "score", "about"], result.candidates.iter().map(row)));
+    let excluded = result
+        .excluded
+        .iter()
+        .map(|excluded| dim(&format!("Left out #{} {}: {}", excluded.rank, excluded.route, excluded.reason)));
     let contracts = result.candidates.iter().filter_map(|found| found.full.as_ref()).map(contract);
     found.into_iter().chain(excluded).chain(contracts).collect::<Vec<_>>().join("\n")
 }
@@ -28,13 +42,22 @@ pub fn search(result: &SearchResult, explain: bool) -> String {
 pub fn contract(contract: &Map<String, Value>) -> String {
     let said = |key: &str| contract.get(key).map(|value| text::plain(value).into_owned());
     let facts = |keys: &[&str]| keys.iter().filter_map(|key| said(key)).collect::<Vec<_>>();
-    let mut blocks = vec![format!("{} {}", heading(&facts(&["route"]).concat()), safe(&facts(&["method", "path"]).join(" ")))];
-    blocks.push(dim(&format!("{}\nfingerprint {}", facts(&["effect", "provider", "access_mode", "health"]).join(", "), facts(&["fingerprint"]).concat())));
+    let mut blocks =
+        vec![format!("{} {}", heading(&facts(&["route"]).concat()), safe(&facts(&["method", "path"]).join(" ")))];
+    blocks.push(dim(&format!(
+        "{}\nfingerprint {}",
+        facts(&["effect", "provider", "access_mode", "health"]).join(", "),
+        facts(&["fingerprint"]).concat()
+    )));
     blocks.extend(facts(&["summary", "description"]).iter().map(|text| safe(text.trim())));
     blocks.extend(properties("argument", contract.get("input_schema")));
     blocks.extend(properties("field", contract.get("output_schema")));
     let mapped = contract.get("fields").and_then(Value::as_array).map(|fields| {
-        let row = |field: &Value| ["concept", "path", "unit", "qualifiers"].map(|key| field.get(key).map(|value| text::plain(value).into_owned()).unwrap_or_default()).to_vec();
+        let row = |field: &Value| {
+            ["concept", "path", "unit", "qualifiers"]
+                .map(|key| field.get(key).map(|value| text::plain(value).into_owned()).unwrap_or_default())
+                .to_vec()
+        };
         table(&["concept", "path", "unit", "qualifiers"], fields.iter().map(row))
     });
     blocks.extend(mapped);
@@ -44,18 +67,31 @@ pub fn contract(contract: &Map<String, Value>) -> String {
 /// A schema's own properties and, under an envelope, its records'. `--json` has the rest.
 fn properties(what: &str, schema: Option<&Value>) -> Option<String> {
     let schema = schema?;
-    let definitions: Definitions = schema["$defs"].as_object().into_iter().flatten().map(|(name, inner)| (name.clone(), inner.clone())).collect();
+    let definitions: Definitions =
+        schema["$defs"].as_object().into_iter().flatten().map(|(name, inner)| (name.clone(), inner.clone())).collect();
     let root = Shape::new(schema, &definitions).element();
     let row = |name: String, shape: Shape<'_>, required: bool| {
-        let choices = Some(shape.element().choices()).filter(|choices| !choices.is_empty()).map(|choices| text::listed(choices.into_iter().map(text::plain)));
-        let types = shape.types().into_iter().map(|json_type| json_type.to_string()).chain(shape.unit().map(|unit| format!("in {unit}"))).chain(required.then(|| "required".to_owned()));
+        let choices = Some(shape.element().choices())
+            .filter(|choices| !choices.is_empty())
+            .map(|choices| text::listed(choices.into_iter().map(text::plain)));
+        let types = shape
+            .types()
+            .into_iter()
+            .map(|json_type| json_type.to_string())
+            .chain(shape.unit().map(|unit| format!("in {unit}")))
+            .chain(required.then(|| "required".to_owned()));
         let about = text::clip(shape.text("description").lines().next().unwrap_or_default(), 140).into_owned();
-        vec![name, types.collect::<Vec<_>>().join(", "), [about].into_iter().chain(choices).collect::<Vec<_>>().join(" ").trim().to_owned()]
+        vec![
+            name,
+            types.collect::<Vec<_>>().join(", "),
+            [about].into_iter().chain(choices).collect::<Vec<_>>().join(" ").trim().to_owned(),
+        ]
     };
     let mut rows = Vec::new();
     for (name, shape) in root.properties() {
         rows.push(row(name.to_owned(), shape, what == "argument" && root.required().contains(&name)));
-        let inside = shape.element().properties().into_iter().filter(|_| schemarouter::catalog::is_envelope(name, shape));
+        let inside =
+            shape.element().properties().into_iter().filter(|_| schemarouter::catalog::is_envelope(name, shape));
         rows.extend(inside.map(|(inner, shape)| row(format!("{name}.{inner}"), shape, false)));
     }
     (!rows.is_empty()).then(|| table(&[what, "type", "about"], rows))
@@ -64,21 +100,65 @@ fn properties(what: &str, schema: Option<&Value>) -> Option<String> {
 pub fn inspection(inspection: &Inspection) -> String {
     warn(&inspection.warnings);
     let sources = inspection.sources.iter().map(|source| {
-        let effects = source.effects.iter().filter(|_| source.routes > 0).map(|(effect, count)| format!("{count} {effect}")).collect::<Vec<_>>().join(", ");
-        vec![source.name.clone(), source.kind.clone(), source.provider.clone(), source.health.to_string(), source.routes.to_string(), effects]
+        let effects = source
+            .effects
+            .iter()
+            .filter(|_| source.routes > 0)
+            .map(|(effect, count)| format!("{count} {effect}"))
+            .collect::<Vec<_>>()
+            .join(", ");
+        vec![
+            source.name.clone(),
+            source.kind.clone(),
+            source.provider.clone(),
+            source.health.to_string(),
+            source.routes.to_string(),
+            effects,
+        ]
     });
     let mut blocks = vec![table(&["source", "kind", "provider", "health", "routes", "effects"], sources)];
     for source in &inspection.sources {
-        let skipped = source.skipped.iter().take(MAX_SKIPPED_SHOWN).map(|skipped| format!("skipped `{}`: {}", skipped.endpoint, skipped.reason));
-        let more = source.skipped.len().checked_sub(MAX_SKIPPED_SHOWN + 1).map(|more| format!("skipped {} more; `--json` lists them", more + 1));
-        let quarantined = (!source.quarantined.is_empty()).then(|| format!("quarantined {}; see `schemarouter diff`", text::listed(&source.quarantined)));
+        let skipped = source
+            .skipped
+            .iter()
+            .take(MAX_SKIPPED_SHOWN)
+            .map(|skipped| format!("skipped `{}`: {}", skipped.endpoint, skipped.reason));
+        let more = source
+            .skipped
+            .len()
+            .checked_sub(MAX_SKIPPED_SHOWN + 1)
+            .map(|more| format!("skipped {} more; `--json` lists them", more + 1));
+        let quarantined = (!source.quarantined.is_empty())
+            .then(|| format!("quarantined {}; see `schemarouter diff`", text::listed(&source.quarantined)));
         let unbound = source.unbound.iter().map(|cure| format!("unbound: {cure}"));
-        let remarks = unbound.chain(quarantined).chain(skipped).chain(more).chain(source.notes.iter().take(MAX_SKIPPED_SHOWN).cloned());
-        blocks.extend(source.error.iter().map(ToString::to_string).chain(remarks.map(|remark| format!("{}: {remark}", source.name))).map(|line| safe(&line)));
+        let remarks = unbound
+            .chain(quarantined)
+            .chain(skipped)
+            .chain(more)
+            .chain(source.notes.iter().take(MAX_SKIPPED_SHOWN).cloned());
+        blocks.extend(
+            source
+                .error
+                .iter()
+                .map(ToString::to_string)
+                .chain(remarks.map(|remark| format!("{}: {remark}", source.name)))
+                .map(|line| safe(&line)),
+        );
     }
     let fields = inspection.fields.iter().map(|field| {
-        let routes = field.routes.iter().map(|access| format!("{} ({}{})", access.route, access.health, access.unit.as_ref().map(|unit| format!(", {unit}")).unwrap_or_default()));
-        vec![field.concept.clone(), if field.available { "yes" } else { "no" }.to_owned(), routes.collect::<Vec<_>>().join("\n")]
+        let routes = field.routes.iter().map(|access| {
+            format!(
+                "{} ({}{})",
+                access.route,
+                access.health,
+                access.unit.as_ref().map(|unit| format!(", {unit}")).unwrap_or_default()
+            )
+        });
+        vec![
+            field.concept.clone(),
+            if field.available { "yes" } else { "no" }.to_owned(),
+            routes.collect::<Vec<_>>().join("\n"),
+        ]
     });
     blocks.extend((!inspection.fields.is_empty()).then(|| table(&["field", "available", "routes"], fields)));
     blocks.join("\n")

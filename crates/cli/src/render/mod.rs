@@ -14,14 +14,25 @@ pub use review::{drift, evaluation, suggestions};
 
 /// `text` with every character that could steer a terminal, or reorder what is shown, spelled out.
 pub fn safe(text: &str) -> String {
-    let steers = |c: char| (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200b}' | '\u{e0000}'..='\u{e007f}');
-    text.replace("\r\n", "\n").replace('\t', " ").chars().map(|c| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+    let steers = |c: char| {
+        (c.is_control() && c != '\n')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200b}' | '\u{e0000}'..='\u{e007f}')
+    };
+    text.replace("\r\n", "\n")
+        .replace('\t', " ")
+        .chars()
+        .map(|c| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() })
+        .collect()
 }
 
 /// Says on standard error why a request did not end `ok`.
 pub fn remark(status: Status, message: &str) {
     let label = style(format!("{}:", status.to_string().replace('_', " "))).for_stderr().bold();
-    eprintln!("{} {}", if matches!(status, Status::Failed | Status::Refused) { label.red() } else { label.yellow() }, safe(message));
+    eprintln!(
+        "{} {}",
+        if matches!(status, Status::Failed | Status::Refused) { label.red() } else { label.yellow() },
+        safe(message)
+    );
 }
 
 pub fn warn<'a>(warnings: impl IntoIterator<Item = &'a String>) {
@@ -43,7 +54,9 @@ fn table<H: AsRef<str>>(header: &[H], rows: impl IntoIterator<Item = Vec<String>
     table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
     if !header.is_empty() {
         let bold = console::colors_enabled().then_some(Attribute::Bold);
-        table.set_header(header.iter().map(|name| Cell::new(safe(name.as_ref())).add_attributes(bold.into_iter().collect())));
+        table.set_header(
+            header.iter().map(|name| Cell::new(safe(name.as_ref())).add_attributes(bold.into_iter().collect())),
+        );
     }
     table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| safe(cell)).collect::<Vec<_>>()));
     table.trim_fmt()
@@ -52,7 +65,8 @@ fn table<H: AsRef<str>>(header: &[H], rows: impl IntoIterator<Item = Vec<String>
 /// Named score components, the largest first.
 fn components(named: &impl serde::Serialize) -> String {
     let named = serde_json::json!(named);
-    let mut parts: Vec<_> = named.as_object().into_iter().flatten().filter_map(|(name, points)| Some((name, points.as_f64()?))).collect();
+    let mut parts: Vec<_> =
+        named.as_object().into_iter().flatten().filter_map(|(name, points)| Some((name, points.as_f64()?))).collect();
     parts.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     parts.iter().map(|(name, points)| format!("{name} {points:+.2}")).collect::<Vec<_>>().join(", ")
 }

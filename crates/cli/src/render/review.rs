@@ -10,7 +10,11 @@ pub fn drift(drift: &Drift) -> String {
     warn(&drift.unread);
     let mut lines = Vec::new();
     for route in &drift.drift {
-        lines.push(format!("{} {}", heading(&route.route.to_string()), dim(route.target.as_deref().unwrap_or_default())));
+        lines.push(format!(
+            "{} {}",
+            heading(&route.route.to_string()),
+            dim(route.target.as_deref().unwrap_or_default())
+        ));
         for change in &route.changes {
             let label = style(format!("{:<15}", change.severity.to_string().replace('_', " ")));
             let label = match change.severity {
@@ -26,8 +30,12 @@ pub fn drift(drift: &Drift) -> String {
 
 pub fn suggestions(suggestions: &Suggestions) -> String {
     match suggestions.suggestions.len() {
-        0 => "# Nothing to suggest. Declare what you ask for under [concepts], with its aliases, and try again.".to_owned(),
-        _ => format!("# Nothing was applied. Check each line, then paste those that are right into the configuration.\n\n{}", safe(&suggestions.configuration)),
+        0 => "# Nothing to suggest. Declare what you ask for under [concepts], with its aliases, and try again."
+            .to_owned(),
+        _ => format!(
+            "# Nothing was applied. Check each line, then paste those that are right into the configuration.\n\n{}",
+            safe(&suggestions.configuration)
+        ),
     }
 }
 
@@ -37,9 +45,24 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
         lines.push(heading(&miss.query));
         let gold = if miss.gold.is_empty() { "no route".to_owned() } else { text::listed(&miss.gold) };
         lines.push(safe(&format!("  missed {}; expected {gold}; got {}", miss.failed.join(", "), miss.status)));
-        lines.push(safe(&format!("  arguments {}, fields {}", serde_json::json!(miss.arguments), text::listed(&miss.fields))));
-        lines.extend(miss.planned.iter().take(2).map(|route| dim(&format!("  planned {} at {:.0}%: {}", route.route, route.probability * 100.0, components(&route.components)))));
-        lines.extend(miss.found.iter().map(|(route, rank, parts)| dim(&format!("  found #{rank} {route}: {}", components(parts)))));
+        lines.push(safe(&format!(
+            "  arguments {}, fields {}",
+            serde_json::json!(miss.arguments),
+            text::listed(&miss.fields)
+        )));
+        lines.extend(miss.planned.iter().take(2).map(|route| {
+            dim(&format!(
+                "  planned {} at {:.0}%: {}",
+                route.route,
+                route.probability * 100.0,
+                components(&route.components)
+            ))
+        }));
+        lines.extend(
+            miss.found
+                .iter()
+                .map(|(route, rank, parts)| dim(&format!("  found #{rank} {route}: {}", components(parts)))),
+        );
     }
     let measures = evaluation.measures.iter().map(|(name, mean)| vec![(*name).to_owned(), format!("{mean:.3}")]);
     lines.push(table(&["measure", &format!("{} questions", evaluation.questions)], measures));

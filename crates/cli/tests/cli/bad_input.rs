@@ -16,7 +16,10 @@ fn a_slip_in_the_configuration_names_its_line_and_the_nearest_key() {
         ("[routes.'b.x']", &["line 1", "no source `b`"]),
         ("[providers.oqdm]", &["did you mean `oqmd`"]),
         ("format = 2", &["upgrade"]),
-        ("[sources.a]\nkind = 'sql'\ndatabase = 'x'\n[concepts.gap]\nunit = 'eV'\n[routes.'a.t']\nfields.gap = { unit = 'kg' }", &["line 7", "contradicts"]),
+        (
+            "[sources.a]\nkind = 'sql'\ndatabase = 'x'\n[concepts.gap]\nunit = 'eV'\n[routes.'a.t']\nfields.gap = { unit = 'kg' }",
+            &["line 7", "contradicts"],
+        ),
     ] {
         let project = Project::new(config);
         assert_error(&project.json(&["inspect"]), "config", &[&["schemarouter.toml"], words].concat());
@@ -27,12 +30,18 @@ fn a_slip_in_the_configuration_names_its_line_and_the_nearest_key() {
 #[test]
 fn a_slip_beside_a_credential_does_not_show_it() {
     let outcome = Project::new("[sources.a]\nhedaers = { X-Key = 'hunter2-hunter2' }").run(&["inspect"]);
-    assert!(outcome.stderr.contains("did you mean `headers`") && !outcome.stderr.contains("hunter2"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("did you mean `headers`") && !outcome.stderr.contains("hunter2"),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]
 fn a_broken_document_is_reported_with_its_place_while_other_sources_work() {
-    let bomb: String = (1..30).map(|level| format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(","))).collect();
+    let bomb: String = (1..30)
+        .map(|level| format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 9].join(",")))
+        .collect();
     for (name, text, words) in [
         ("bad.json", "{\"openapi\": \"3.0.0\",\n \"paths\": {,}}".to_owned(), "line 2"),
         ("bad.yaml", "openapi: 3.0.0\npaths:\n  a: [\n".to_owned(), "line"),
@@ -41,8 +50,11 @@ fn a_broken_document_is_reported_with_its_place_while_other_sources_work() {
         ("bad.json", "[".repeat(100_000), "bad.json"),
         ("bad.json", String::new(), "empty"),
     ] {
-        let config = format!("[sources.bad]\nkind = 'openapi'\nspec = '{name}'\n[sources.good]\nkind = 'sql'\ndatabase = 't.sql'");
-        let project = Project::new(&config).with(name, text).with("t.sql", "CREATE TABLE t (n INT); INSERT INTO t VALUES (1);");
+        let config = format!(
+            "[sources.bad]\nkind = 'openapi'\nspec = '{name}'\n[sources.good]\nkind = 'sql'\ndatabase = 't.sql'"
+        );
+        let project =
+            Project::new(&config).with(name, text).with("t.sql", "CREATE TABLE t (n INT); INSERT INTO t VALUES (1);");
         let inspection = project.json(&["inspect"]);
         assert_eq!(inspection["status"], "partial");
         assert_error(&inspection["sources"][0], "source", &[name, words]);
@@ -54,8 +66,10 @@ fn a_broken_document_is_reported_with_its_place_while_other_sources_work() {
 async fn a_flaw_costs_only_its_own_operation() {
     let upstream = Upstream::with(json!({"id": 1})).await;
     let mut document = upstream.document(pets());
-    document["paths"]["/lost"] = json!({"get": {"operationId": "lost", "responses": replying(json!({"$ref": "#/components/schemas/Gone"}))}});
-    document["paths"]["/loop"] = json!({"get": {"operationId": "loop", "responses": replying(json!({"$ref": "#/components/schemas/Loop"}))}});
+    document["paths"]["/lost"] =
+        json!({"get": {"operationId": "lost", "responses": replying(json!({"$ref": "#/components/schemas/Gone"}))}});
+    document["paths"]["/loop"] =
+        json!({"get": {"operationId": "loop", "responses": replying(json!({"$ref": "#/components/schemas/Loop"}))}});
     document["components"] = json!({"schemas": {"Loop": {"allOf": [{"$ref": "#/components/schemas/Loop"}]}}});
     let project = Project::api(&document, "");
     let source = &project.json(&["inspect"])["sources"][0];
@@ -68,9 +82,15 @@ async fn a_flaw_costs_only_its_own_operation() {
 async fn files_as_other_systems_save_them_read_the_same() {
     let upstream = Upstream::with(json!({"name": "Rex"})).await;
     let config = "[sources.api]\nkind = 'openapi'\nspec = 'api.json'\nheaders = { X-Key = '${SHOP_KEY}' }\n";
-    let files = [("schemarouter.toml", config.to_owned()), ("api.json", format!("{:#}", upstream.document(pets()))), (".env", "SHOP_KEY=abcdefgh\n".to_owned()), ("q.jsonl", "\n{\"id\": 1, \"query\": \"name of pet 7\"}\n\n".to_owned())];
+    let files = [
+        ("schemarouter.toml", config.to_owned()),
+        ("api.json", format!("{:#}", upstream.document(pets()))),
+        (".env", "SHOP_KEY=abcdefgh\n".to_owned()),
+        ("q.jsonl", "\n{\"id\": 1, \"query\": \"name of pet 7\"}\n\n".to_owned()),
+    ];
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let savers: [&dyn Fn(&str) -> Vec<u8>; 2] = [&|text| windows(text).into_bytes(), &|text| windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()];
+    let savers: [&dyn Fn(&str) -> Vec<u8>; 2] =
+        [&|text| windows(text).into_bytes(), &|text| windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()];
     for save in savers {
         let project = files.iter().fold(Project::new(""), |project, (name, text)| project.with(name, save(text)));
         assert_eq!(data(&project.json(&["ask", "--batch", "q.jsonl"]))["name"], "Rex");
@@ -80,10 +100,14 @@ async fn files_as_other_systems_save_them_read_the_same() {
 
 #[tokio::test]
 async fn input_past_a_limit_is_refused() {
-    let upstream = Upstream::answering(ResponseTemplate::new(200).set_body_raw(vec![b' '; (64 << 20) + 1], "application/json")).await;
+    let upstream =
+        Upstream::answering(ResponseTemplate::new(200).set_body_raw(vec![b' '; (64 << 20) + 1], "application/json"))
+            .await;
     let project = Project::api(&upstream.document(pets()), "");
     assert_error(&project.call("api.getPet", json!({"id": 1})), "invalid_reply", &["64 MB"]);
-    upstream.first(1, ResponseTemplate::new(200).set_body_raw("[".repeat(5000) + &"]".repeat(5000), "application/json")).await;
+    upstream
+        .first(1, ResponseTemplate::new(200).set_body_raw("[".repeat(5000) + &"]".repeat(5000), "application/json"))
+        .await;
     assert_error(&project.call("api.getPet", json!({"id": 1})), "invalid_reply", &["128 levels"]);
     assert_error(&project.json(&["search", &"pet ".repeat(2000)]), "usage", &["4096"]);
 
@@ -93,10 +117,13 @@ async fn input_past_a_limit_is_refused() {
 
 #[test]
 fn wrong_usage_is_json_too_and_a_bad_line_does_not_stop_a_batch() {
-    let project = Project::new("").with("t.sql", "CREATE TABLE pets (name TEXT);").with("q.jsonl", "{\"id\": 1, \"query\": \"pets\"}\nnonsense\n{\"id\": 3, \"query\": \"pets\"}");
+    let project = Project::new("")
+        .with("t.sql", "CREATE TABLE pets (name TEXT);")
+        .with("q.jsonl", "{\"id\": 1, \"query\": \"pets\"}\nnonsense\n{\"id\": 3, \"query\": \"pets\"}");
     assert_error(&project.json(&["ask"]), "usage", &["QUESTION"]);
     let outcome = project.run(&["--source", "t.sql", "search", "--batch", "q.jsonl"]);
-    let lines: Vec<serde_json::Value> = outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<serde_json::Value> =
+        outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!((outcome.code, &lines[0]["status"], &lines[2]["id"]), (2, &json!("ok"), &json!(3)));
     assert_error(&lines[1], "usage", &["line 2"]);
 }

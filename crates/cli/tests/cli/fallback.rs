@@ -17,11 +17,19 @@ fn orders(upstream: &Upstream, edit: impl Fn(String) -> String) -> Project {
 }
 
 fn order() -> Value {
-    serde_json::from_str(&std::fs::read_to_string(repository().join("examples/orders/api/orders/SO-1042.json")).unwrap()).unwrap()
+    serde_json::from_str(
+        &std::fs::read_to_string(repository().join("examples/orders/api/orders/SO-1042.json")).unwrap(),
+    )
+    .unwrap()
 }
 
 fn outcomes(result: &Value) -> Vec<String> {
-    result["attempts"].as_array().unwrap().iter().map(|attempt| format!("{} {}", attempt["route"].as_str().unwrap(), attempt["outcome"].as_str().unwrap())).collect()
+    result["attempts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|attempt| format!("{} {}", attempt["route"].as_str().unwrap(), attempt["outcome"].as_str().unwrap()))
+        .collect()
 }
 
 #[tokio::test]
@@ -30,7 +38,11 @@ async fn unavailability_moves_the_answer_to_an_equivalent_route() {
     let project = orders(&upstream, |config| config.replace("\"2s\"", "\"500ms\""));
     let expected = json!([{"order_id": "SO-1042", "status": "shipped", "weight": 2.26796185}]);
     assert_eq!(data(&project.ask(QUESTION)), expected);
-    for fault in [429, 502, 503, 504].map(ResponseTemplate::new).into_iter().chain([ok(order()).set_delay(Duration::from_secs(20))]) {
+    for fault in [429, 502, 503, 504]
+        .map(ResponseTemplate::new)
+        .into_iter()
+        .chain([ok(order()).set_delay(Duration::from_secs(20))])
+    {
         upstream.first(1, fault).await;
         let answer = project.ask(QUESTION);
         assert_eq!(data(&answer), expected);
@@ -47,16 +59,28 @@ async fn an_error_an_invalid_reply_or_a_refusal_does_not() {
     assert_error(&project.ask(QUESTION), "upstream", &["404"]);
     upstream.first(1, ResponseTemplate::new(503)).await;
     assert_error(&project.json(&["ask", QUESTION, "--fallback", "disabled"]), "unavailable", &["503"]);
-    assert_error(&orders(&upstream, |config| config + "[[policy.rules]]\nroutes = 'shop.*'\ndecision = 'deny'").ask(QUESTION), "policy", &[]);
+    assert_error(
+        &orders(&upstream, |config| config + "[[policy.rules]]\nroutes = 'shop.*'\ndecision = 'deny'").ask(QUESTION),
+        "policy",
+        &[],
+    );
 }
 
 #[tokio::test]
 async fn a_route_that_cools_down_is_skipped_and_the_meaning_stays() {
     let upstream = Upstream::answering(ResponseTemplate::new(503)).await;
-    let qualified = |config: String| config.replace("\"parcel.weight\"", "\"parcel.weight\", qualifiers = { basis = 'gross' }").replace("unit = \"g\"", "unit = \"g\", qualifiers = { basis = 'net' }");
+    let qualified = |config: String| {
+        config
+            .replace("\"parcel.weight\"", "\"parcel.weight\", qualifiers = { basis = 'gross' }")
+            .replace("unit = \"g\"", "unit = \"g\", qualifiers = { basis = 'net' }")
+    };
     let project = orders(&upstream, qualified);
-    let answers = project.batch("ask", &["weight of SO-1042", "weight of SO-1042", "status of SO-1042", "net weight of SO-1042"]);
-    assert_eq!(answers.iter().map(|answer| answer["status"].clone()).collect::<Vec<_>>(), ["failed", "failed", "ok", "ok"]);
+    let answers =
+        project.batch("ask", &["weight of SO-1042", "weight of SO-1042", "status of SO-1042", "net weight of SO-1042"]);
+    assert_eq!(
+        answers.iter().map(|answer| answer["status"].clone()).collect::<Vec<_>>(),
+        ["failed", "failed", "ok", "ok"]
+    );
     assert_eq!(upstream.requests().await.len(), 1);
     let rejected = &project.json(&["plan", "weight of SO-1042", "--explain"])["explanation"]["rejected"][0];
     assert_eq!(*rejected, json!({"route": "warehouse.orders", "reason": "has basis = net, not gross"}));
@@ -65,7 +89,11 @@ async fn a_route_that_cools_down_is_skipped_and_the_meaning_stays() {
 #[tokio::test]
 async fn a_source_that_is_down_at_start_keeps_its_meaning() {
     let upstream = Upstream::answering(ResponseTemplate::new(503)).await;
-    let fetched = |config: String| config.replace("\"shop.yaml\"", "\"${SHOP_URL}/shop.yaml\"").replace("\"parcel.weight\"", "\"parcel.weight\", unit = 'lb', qualifiers = { basis = 'gross' }");
+    let fetched = |config: String| {
+        config
+            .replace("\"shop.yaml\"", "\"${SHOP_URL}/shop.yaml\"")
+            .replace("\"parcel.weight\"", "\"parcel.weight\", unit = 'lb', qualifiers = { basis = 'gross' }")
+    };
     let project = orders(&upstream, fetched);
     for has_been_up in [false, true] {
         if has_been_up {
@@ -73,7 +101,10 @@ async fn a_source_that_is_down_at_start_keeps_its_meaning() {
             assert_eq!(project.json(&["inspect"])["sources"][0]["health"], "healthy");
         }
         assert_error(&project.ask("weight of SO-1042"), "unavailable", &["shop"]);
-        assert_eq!(outcomes(&project.ask("status of SO-1042")["results"][0]), ["shop.getOrder unavailable", "warehouse.orders ok"]);
+        assert_eq!(
+            outcomes(&project.ask("status of SO-1042")["results"][0]),
+            ["shop.getOrder unavailable", "warehouse.orders ok"]
+        );
         let source = &project.json(&["inspect"])["sources"][0];
         assert_eq!((&source["health"], &source["routes"]), (&json!("unavailable"), &json!(u8::from(has_been_up))));
     }
@@ -82,9 +113,16 @@ async fn a_source_that_is_down_at_start_keeps_its_meaning() {
 #[tokio::test]
 async fn retries_and_fallbacks_count_against_the_budget() {
     let upstream = Upstream::with(order()).await;
-    let retrying = |budget: &'static str| orders(&upstream, move |config| config.replace("priority = 10", "priority = 10\nretries = 2\nbackoff = '1ms'") + budget);
+    let retrying = |budget: &'static str| {
+        orders(&upstream, move |config| {
+            config.replace("priority = 10", "priority = 10\nretries = 2\nbackoff = '1ms'") + budget
+        })
+    };
     upstream.first(2, ResponseTemplate::new(503)).await;
-    assert_eq!(outcomes(&retrying("").ask(QUESTION)["results"][0]), ["shop.getOrder unavailable", "shop.getOrder unavailable", "shop.getOrder ok"]);
+    assert_eq!(
+        outcomes(&retrying("").ask(QUESTION)["results"][0]),
+        ["shop.getOrder unavailable", "shop.getOrder unavailable", "shop.getOrder ok"]
+    );
     for (budget, faults) in [("[budget]\nattempts = 2", 2), ("[budget]\ncalls = 1", 3)] {
         upstream.first(faults, ResponseTemplate::new(503)).await;
         let answer = retrying(budget).ask(QUESTION);

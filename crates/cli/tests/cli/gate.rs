@@ -23,8 +23,18 @@ async fn each_check_refuses_before_anything_is_sent() {
         ("headers = { X-Key = '${NOT_SET_ANYWHERE}' }", read.clone(), "unbound", &["NOT_SET_ANYWHERE"]),
         ("", write.clone(), "policy", &["writes = \"allow\""]),
         ("[policy]\nwrites = 'allow'", ("api.deletePet", json!({"id": 7})), "policy", &["destructive = \"allow\""]),
-        ("[policy]\nwrites = 'allow'\n[routes.'api.getPet']\neffect = 'unclassified'", read.clone(), "policy", &["unclassified"]),
-        ("[[policy.rules]]\nroutes = 'api.GET /pets/*'\ndecision = 'deny'", read.clone(), "policy", &["rule 1", "line 4", "routes = \"api.getPet\""]),
+        (
+            "[policy]\nwrites = 'allow'\n[routes.'api.getPet']\neffect = 'unclassified'",
+            read.clone(),
+            "policy",
+            &["unclassified"],
+        ),
+        (
+            "[[policy.rules]]\nroutes = 'api.GET /pets/*'\ndecision = 'deny'",
+            read.clone(),
+            "policy",
+            &["rule 1", "line 4", "routes = \"api.getPet\""],
+        ),
         ("[policy]\nwrites = 'approve'", write.clone(), "approval", &["nobody to ask"]),
         ("[budget]\ncalls = 0", read.clone(), "budget", &["calls = 0"]),
         ("cost = 5\n[budget.caller]\ncost = 4\nper = '1h'", read, "budget", &["cost = 4"]),
@@ -57,7 +67,8 @@ async fn rules_match_in_order_by_argument_and_doubt_denies() {
 #[test]
 fn a_condition_is_gated_like_an_argument() {
     let config = "[sources.db]\nkind = 'sql'\ndatabase = 't.sql'\n[[policy.rules]]\narguments.owner = { one_of = ['us'] }\ndecision = 'allow'\n[[policy.rules]]\ndecision = 'deny'";
-    let project = Project::new(config).with("t.sql", "CREATE TABLE t (owner TEXT); INSERT INTO t VALUES ('us'), ('them');");
+    let project =
+        Project::new(config).with("t.sql", "CREATE TABLE t (owner TEXT); INSERT INTO t VALUES ('us'), ('them');");
     assert_eq!(data(&project.json(&["call", "db.t", "--where", "owner = 'us'"])), json!([{"owner": "us"}]));
     for condition in ["owner = 'them'", "owner != 'us'", "owner > 'a'"] {
         assert_error(&project.json(&["call", "db.t", "--where", condition]), "policy", &[]);
@@ -108,12 +119,19 @@ async fn an_edited_plan_gains_no_authority() {
     };
     let fingerprint = project.json(&["show", "api.deletePet"])["fingerprint"].clone();
     assert_error(&run(json!({"route": "api.deletePet"})), "drift", &[]);
-    assert_error(&run(json!({"route": "api.deletePet", "fingerprint": fingerprint, "effect": "read", "fields": []})), "policy", &[]);
+    assert_error(
+        &run(json!({"route": "api.deletePet", "fingerprint": fingerprint, "effect": "read", "fields": []})),
+        "policy",
+        &[],
+    );
     assert_error(&run(json!({"arguments": {"id": "../admin"}})), "arguments", &[]);
     assert_error(&run(json!({"fallbacks": [{"route": "api.deletePet", "fingerprint": fingerprint}]})), "drift", &[]);
     assert!(upstream.requests().await.is_empty());
     data(&run(json!({"method": "DELETE", "path": "/admin"})));
-    assert_eq!((upstream.requests().await[0].method.as_str(), upstream.targets().await), ("GET", vec!["/pets/7".to_owned()]));
+    assert_eq!(
+        (upstream.requests().await[0].method.as_str(), upstream.targets().await),
+        ("GET", vec!["/pets/7".to_owned()])
+    );
 }
 
 #[tokio::test]
@@ -122,11 +140,22 @@ async fn a_trace_says_why_and_holds_no_values() {
     let (_upstream, project) = shop(&format!("[trace]\nfile = 'traces.jsonl'\notlp = '{}'", collector.url())).await;
     data(&project.ask("name of pet 86753099"));
     project.call("api.deletePet", json!({"id": 86753099}));
-    let traces: Vec<Value> = project.read("traces.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let traces: Vec<Value> =
+        project.read("traces.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(traces[0]["candidates"][0]["components"].is_object() && traces[0]["calls"][0]["fingerprint"].is_string());
-    assert_eq!((&traces[0]["attempts"][0]["policy"], &traces[1]["error"]), (&json!("allow, as a read"), &json!("policy")));
+    assert_eq!(
+        (&traces[0]["attempts"][0]["policy"], &traces[1]["error"]),
+        (&json!("allow, as a read"), &json!("policy"))
+    );
     let exported: Value = collector.requests().await[0].body_json().unwrap();
     let spans = &exported["resourceSpans"][0]["scopeSpans"][0]["spans"];
-    assert_eq!((&spans[0]["name"], &spans[1]["name"], &spans[1]["parentSpanId"]), (&json!("schemarouter.ask"), &json!("api.getPet"), &spans[0]["spanId"]));
-    assert!(![project.read("traces.jsonl"), exported.to_string()].iter().any(|text| text.contains("86753099") || text.contains("Rex")));
+    assert_eq!(
+        (&spans[0]["name"], &spans[1]["name"], &spans[1]["parentSpanId"]),
+        (&json!("schemarouter.ask"), &json!("api.getPet"), &spans[0]["spanId"])
+    );
+    assert!(
+        ![project.read("traces.jsonl"), exported.to_string()]
+            .iter()
+            .any(|text| text.contains("86753099") || text.contains("Rex"))
+    );
 }

@@ -29,7 +29,8 @@ impl Project {
 
     /// One OpenAPI source `api`, with `more` configuration after its table.
     pub fn api(document: &Value, more: &str) -> Self {
-        Self::new(&format!("[sources.api]\nkind = 'openapi'\nspec = 'api.json'\n{more}")).with("api.json", document.to_string())
+        Self::new(&format!("[sources.api]\nkind = 'openapi'\nspec = 'api.json'\n{more}"))
+            .with("api.json", document.to_string())
     }
 
     pub fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -52,7 +53,11 @@ impl Project {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_schemarouter"));
-        command.args(arguments).current_dir(self.folder.path()).env("SCHEMAROUTER_CACHE", self.path("cache")).env("NO_PROXY", "127.0.0.1,localhost");
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env("SCHEMAROUTER_CACHE", self.path("cache"))
+            .env("NO_PROXY", "127.0.0.1,localhost");
         command
     }
 
@@ -66,7 +71,8 @@ impl Project {
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> Value {
         let outcome = self.run(&[arguments, &["--json"]].concat());
-        let result: Value = serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{}{}", outcome.stdout, outcome.stderr));
+        let result: Value =
+            serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{}{}", outcome.stdout, outcome.stderr));
         let codes: &[i32] = match result["status"].as_str().unwrap() {
             "ok" => &[0],
             "failed" => &[1, 2],
@@ -90,8 +96,19 @@ impl Project {
 
     /// The results of one process that is asked each question in turn.
     pub fn batch(&self, command: &str, questions: &[&str]) -> Vec<Value> {
-        self.write("batch.jsonl", questions.iter().enumerate().map(|(id, query)| format!("{}\n", json!({"id": id, "query": query}))).collect::<String>());
-        self.run(&[command, "--batch", "batch.jsonl", "--jobs", "1", "--json"]).stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.write(
+            "batch.jsonl",
+            questions
+                .iter()
+                .enumerate()
+                .map(|(id, query)| format!("{}\n", json!({"id": id, "query": query})))
+                .collect::<String>(),
+        );
+        self.run(&[command, "--batch", "batch.jsonl", "--jobs", "1", "--json"])
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -142,7 +159,14 @@ impl Upstream {
 
     /// The path and query of each request, as they were sent.
     pub async fn targets(&self) -> Vec<String> {
-        self.requests().await.iter().map(|request| request.url.path().to_owned() + &request.url.query().map(|query| format!("?{query}")).unwrap_or_default()).collect()
+        self.requests()
+            .await
+            .iter()
+            .map(|request| {
+                request.url.path().to_owned()
+                    + &request.url.query().map(|query| format!("?{query}")).unwrap_or_default()
+            })
+            .collect()
     }
 
     /// An OpenAPI 3.0 document of `paths` whose server is this one.

@@ -13,9 +13,12 @@ fn library(upstream: &Upstream, more: &str) -> Project {
         "loan_count": {"type": "integer"}, "joined_at": {"type": "string", "format": "date-time"}, "address": {"properties": {"city": text(), "street": text()}}}});
     let loan = json!({"properties": {"id": {"type": "integer"}, "title": text(), "due_date": text(), "fine": {"type": "number"}, "note": text(), "renewals": {"type": "integer"}}});
     let filters = json!([
-        parameter("branch", "path", text()), parameter("shelf", "path", text()),
-        parameter("state", "query", json!({"enum": ["open", "overdue"]})), parameter("per_page", "query", json!({"type": "integer"})),
-        parameter("since", "query", json!({"type": "string", "format": "date"})), parameter("until", "query", json!({"type": "string", "format": "date"})),
+        parameter("branch", "path", text()),
+        parameter("shelf", "path", text()),
+        parameter("state", "query", json!({"enum": ["open", "overdue"]})),
+        parameter("per_page", "query", json!({"type": "integer"})),
+        parameter("since", "query", json!({"type": "string", "format": "date"})),
+        parameter("until", "query", json!({"type": "string", "format": "date"})),
         parameter("q", "query", text()),
     ]);
     let by_name = json!([parameter("username", "path", text())]);
@@ -30,7 +33,12 @@ fn library(upstream: &Upstream, more: &str) -> Project {
 #[tokio::test]
 async fn values_are_bound_to_the_parameters_that_they_fit() {
     let project = library(&Upstream::with(json!({})).await, "");
-    let shelf = |more: Value| [json!({"branch": "north", "shelf": "poetry"}), more].iter().flat_map(|part| part.as_object().unwrap().clone()).collect::<Value>();
+    let shelf = |more: Value| {
+        [json!({"branch": "north", "shelf": "poetry"}), more]
+            .iter()
+            .flat_map(|part| part.as_object().unwrap().clone())
+            .collect::<Value>()
+    };
     for (question, arguments) in [
         ("email of member quill42", json!({"username": "quill42"})),
         ("phone of member inkwell", json!({"username": "inkwell"})),
@@ -42,14 +50,20 @@ async fn values_are_bound_to_the_parameters_that_they_fit() {
         let plan = project.json(&["plan", question, "--now", "2024-03-15"]);
         assert_eq!((&plan["status"], &plan["calls"][0]["arguments"]), (&json!("ok"), &arguments), "{question}");
     }
-    assert_eq!(project.json(&["plan", "email of member quill42", "--arg", "username=other"])["calls"][0]["arguments"], json!({"username": "other"}));
+    assert_eq!(
+        project.json(&["plan", "email of member quill42", "--arg", "username=other"])["calls"][0]["arguments"],
+        json!({"username": "other"})
+    );
 }
 
 #[tokio::test]
 async fn only_the_few_fields_that_answer_come_back() {
     let upstream = Upstream::with(json!({"id": 1, "name": "Q", "email": "e", "phone": "p", "bio": "b", "avatar_url": "u", "loan_count": 3, "address": {"city": "Leeds", "street": "s"}})).await;
     let project = library(&upstream, "");
-    for (question, pointer) in [("how many loans does member quill42 have", "/loan_count"), ("which city is member quill42 in", "/address/city")] {
+    for (question, pointer) in [
+        ("how many loans does member quill42 have", "/loan_count"),
+        ("which city is member quill42 in", "/address/city"),
+    ] {
         let answer = data(&project.ask(question));
         assert!(answer.pointer(pointer).is_some() && answer.as_object().unwrap().len() <= 4, "{question}: {answer}");
     }
@@ -80,7 +94,13 @@ async fn routes_that_cannot_be_told_apart_are_offered_as_choices() {
 #[tokio::test]
 async fn a_backend_selects_and_can_add_nothing() {
     let (upstream, model) = (Upstream::with(json!({})).await, Upstream::answering(ResponseTemplate::new(500)).await);
-    let project = library(&upstream, &format!("[policy]\ndestructive = 'allow'\n[decision]\nbase_url = '{}'\nmodel = 'm'\ntimeout = '500ms'", model.url()));
+    let project = library(
+        &upstream,
+        &format!(
+            "[policy]\ndestructive = 'allow'\n[decision]\nbase_url = '{}'\nmodel = 'm'\ntimeout = '500ms'",
+            model.url()
+        ),
+    );
     let says = |choice: Value| ok(json!({"choices": [{"message": {"content": choice.to_string()}}]}));
     let plan = || project.json(&["plan", "email of member quill42", "--explain"]);
     let deterministic = plan();
@@ -103,7 +123,14 @@ async fn a_backend_selects_and_can_add_nothing() {
 #[tokio::test]
 async fn eval_lists_a_miss_until_an_alias_mends_it() {
     let upstream = Upstream::with(json!({})).await;
-    let evaluate = |more: &str| library(&upstream, more).with("q.jsonl", r#"{"id": 1, "query": "show cardholders", "gold": ["getMember"], "missing": ["username"]}"#).json(&["eval", "q.jsonl"]);
+    let evaluate = |more: &str| {
+        library(&upstream, more)
+            .with(
+                "q.jsonl",
+                r#"{"id": 1, "query": "show cardholders", "gold": ["getMember"], "missing": ["username"]}"#,
+            )
+            .json(&["eval", "q.jsonl"])
+    };
     let before = evaluate("");
     assert_eq!((&before["measures"]["top1"], &before["misses"][0]["id"]), (&json!(0.0), &json!(1)));
     assert_eq!(evaluate("[routes.'api.getMember']\naliases = ['cardholder']")["misses"], json!([]));

@@ -20,9 +20,16 @@ fn shop(more: &str) -> Project {
 #[test]
 fn values_are_bound_and_never_spliced() {
     let project = shop("");
-    assert_eq!(data(&project.call("db.products", json!({"name": "O'Brien mug"}))), json!([{"sku": "B2", "name": "O'Brien mug", "price": 8.0, "stock": 40, "on \"sale\"": false}]));
+    assert_eq!(
+        data(&project.call("db.products", json!({"name": "O'Brien mug"}))),
+        json!([{"sku": "B2", "name": "O'Brien mug", "price": 8.0, "stock": 40, "on \"sale\"": false}])
+    );
     assert_eq!(data(&project.call("db.products", json!({"name": "x' OR '1'='1"}))), json!([]));
-    assert_error(&project.json(&["call", "db.products", "--fields", "name FROM orders --"]), "arguments", &["no field"]);
+    assert_error(
+        &project.json(&["call", "db.products", "--fields", "name FROM orders --"]),
+        "arguments",
+        &["no field"],
+    );
     assert_error(&project.json(&["call", "db.products", "--where", "1 = 1"]), "arguments", &["no field"]);
 }
 
@@ -30,24 +37,36 @@ fn values_are_bound_and_never_spliced() {
 fn only_the_planned_columns_are_selected() {
     let project = shop("");
     assert_error(&project.call("db.touchy", json!({})), "upstream", &["overflow"]);
-    assert_eq!(data(&project.json(&["call", "db.touchy", "--fields", "sku", "--where", "sku = 'A1'"])), json!([{"sku": "A1"}]));
+    assert_eq!(
+        data(&project.json(&["call", "db.touchy", "--fields", "sku", "--where", "sku = 'A1'"])),
+        json!([{"sku": "A1"}])
+    );
 }
 
 #[test]
 fn rows_are_bounded_and_a_cut_says_so() {
-    let cut = |limit: usize| shop(&format!("max_records = {limit}")).call("db.products", json!({}))["results"][0].clone();
-    assert_eq!((cut(2)["data"].as_array().unwrap().len(), &cut(2)["truncated"], &cut(3)["truncated"]), (2, &json!(true), &json!(false)));
+    let cut =
+        |limit: usize| shop(&format!("max_records = {limit}")).call("db.products", json!({}))["results"][0].clone();
+    assert_eq!(
+        (cut(2)["data"].as_array().unwrap().len(), &cut(2)["truncated"], &cut(3)["truncated"]),
+        (2, &json!(true), &json!(false))
+    );
 }
 
 #[test]
 fn an_empty_cell_is_above_no_number() {
-    assert_eq!(data(&shop("").json(&["call", "db.products", "--fields", "sku", "--where", "stock > 5"])), json!([{"sku": "B2"}]));
+    assert_eq!(
+        data(&shop("").json(&["call", "db.products", "--fields", "sku", "--where", "stock > 5"])),
+        json!([{"sku": "B2"}])
+    );
 }
 
 #[test]
 fn questions_on_unmapped_tables_take_their_values_and_conditions() {
     let project = shop("");
-    let column = |question: &str, name: &str| data(&project.ask(question)).as_array().unwrap().iter().map(|row| row[name].clone()).collect::<Vec<_>>();
+    let column = |question: &str, name: &str| {
+        data(&project.ask(question)).as_array().unwrap().iter().map(|row| row[name].clone()).collect::<Vec<_>>()
+    };
     assert_eq!(column("id of the orders of customer 42", "id"), [json!(9007199254740993_u64)]);
     assert_eq!(column("name of products with price between 10 and 20", "name"), [json!("Tray")]);
     assert_eq!(column("sku of orders placed in March 2024", "sku"), [json!("A1")]);
@@ -58,7 +77,10 @@ fn questions_on_unmapped_tables_take_their_values_and_conditions() {
 fn a_named_query_is_a_route() {
     let query = "[sources.db.queries.bought]\nsql = \"SELECT name, ':x' AS mark FROM orders JOIN products USING (sku) WHERE customer_id = :customer\"\nparameters = { customer = 'integer' }\n[sources.db.queries.wipe]\nsql = 'DELETE FROM orders RETURNING id'";
     let project = shop(query);
-    assert_eq!(data(&project.call("db.bought", json!({"customer": 7}))), json!([{"name": "O'Brien mug", "mark": ":x"}]));
+    assert_eq!(
+        data(&project.call("db.bought", json!({"customer": 7}))),
+        json!([{"name": "O'Brien mug", "mark": ":x"}])
+    );
     assert_error(&project.call("db.bought", json!({})), "arguments", &["customer"]);
     assert_eq!(project.json(&["inspect"])["sources"][0]["skipped"][0]["endpoint"], "wipe");
 }
@@ -74,5 +96,9 @@ fn a_script_reaches_no_file_and_a_missing_database_is_not_created() {
 #[test]
 fn an_endless_query_times_out() {
     let endless = "CREATE VIEW endless AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i < 0;";
-    assert_error(&shop("timeout = '300ms'").with("shop.sql", endless).call("db.endless", json!({})), "unavailable", &["timeout"]);
+    assert_error(
+        &shop("timeout = '300ms'").with("shop.sql", endless).call("db.endless", json!({})),
+        "unavailable",
+        &["timeout"],
+    );
 }

@@ -34,7 +34,10 @@ async fn every_parameter_style_is_written_as_the_specification_says() {
     for (location, style, explode, value, expected) in cases {
         let upstream = Upstream::with(json!({})).await;
         let declared = json!([{"name": "v", "in": location, "style": style, "explode": explode, "schema": {}}]);
-        let project = Project::api(&upstream.document(get(if location == "path" { "/t/{v}" } else { "/t" }, declared, json!({}))), "");
+        let project = Project::api(
+            &upstream.document(get(if location == "path" { "/t/{v}" } else { "/t" }, declared, json!({}))),
+            "",
+        );
         data(&project.call("api.it", json!({"v": value})));
         assert_eq!(upstream.targets().await, [expected], "{style} {explode}");
     }
@@ -43,9 +46,18 @@ async fn every_parameter_style_is_written_as_the_specification_says() {
 #[tokio::test]
 async fn an_argument_cannot_leave_its_segment_or_add_a_header() {
     let upstream = Upstream::with(json!({})).await;
-    let declared = json!([parameter("name", "path", json!({"type": "string"})), parameter("X-Note", "header", json!({"type": "string"})), parameter("lang", "cookie", json!({}))]);
+    let declared = json!([
+        parameter("name", "path", json!({"type": "string"})),
+        parameter("X-Note", "header", json!({"type": "string"})),
+        parameter("lang", "cookie", json!({}))
+    ]);
     let project = Project::api(&upstream.document(get("/files/{name}/meta", declared, json!({}))), "");
-    for arguments in [json!({"name": ".."}), json!({"name": "."}), json!({"name": ""}), json!({"name": "a", "X-Note": "a\r\nX-Admin: 1"})] {
+    for arguments in [
+        json!({"name": ".."}),
+        json!({"name": "."}),
+        json!({"name": ""}),
+        json!({"name": "a", "X-Note": "a\r\nX-Admin: 1"}),
+    ] {
         assert_eq!(project.call("api.it", arguments)["status"], "refused");
     }
     data(&project.call("api.it", json!({"name": "../%2e?x#{y}", "lang": "a; admin=1"})));
@@ -58,8 +70,18 @@ async fn bodies_take_their_media_type() {
     let fields = json!({"type": "object", "properties": {"note": {"type": "string"}, "tags": {"type": "array"}, "scan": {"type": "string", "format": "binary"}}});
     let cases = [
         ("application/json", fields.clone(), json!({"note": "é", "tags": []}), vec![r#"{"note":"é","tags":[]}"#]),
-        ("application/x-www-form-urlencoded", fields.clone(), json!({"note": "1+1 & 2", "tags": ["a", "b"]}), vec!["note=1%2B1%20%26%202&tags=a&tags=b"]),
-        ("multipart/form-data", fields, json!({"note": "hi", "scan": "data:image/png;base64,UE5H"}), vec!["name=\"note\"\r\n\r\nhi", "filename=\"scan\"\r\nContent-Type: image/png\r\n\r\nPNG"]),
+        (
+            "application/x-www-form-urlencoded",
+            fields.clone(),
+            json!({"note": "1+1 & 2", "tags": ["a", "b"]}),
+            vec!["note=1%2B1%20%26%202&tags=a&tags=b"],
+        ),
+        (
+            "multipart/form-data",
+            fields,
+            json!({"note": "hi", "scan": "data:image/png;base64,UE5H"}),
+            vec!["name=\"note\"\r\n\r\nhi", "filename=\"scan\"\r\nContent-Type: image/png\r\n\r\nPNG"],
+        ),
         ("text/plain", json!({"type": "string"}), json!({"body": "as it is"}), vec!["as it is"]),
         ("application/json", json!({"type": "array"}), json!({"body": [1]}), vec!["[1]"]),
     ];
@@ -118,7 +140,11 @@ async fn validating_only_the_planned_fields_still_fails_on_those() {
     let schema = json!({"type": "object", "properties": {"good": {"type": "integer"}, "bad": {"type": "integer"}}});
     let upstream = Upstream::with(json!({"good": 1, "bad": "x"})).await;
     let document = upstream.document(get("/t", json!([]), schema));
-    assert_error(&Project::api(&document, "").json(&["call", "api.it", "--fields", "good"]), "invalid_reply", &["/bad", "validate = \"planned\""]);
+    assert_error(
+        &Project::api(&document, "").json(&["call", "api.it", "--fields", "good"]),
+        "invalid_reply",
+        &["/bad", "validate = \"planned\""],
+    );
 
     let lenient = Project::api(&document, "validate = 'planned'");
     let answer = lenient.json(&["call", "api.it", "--fields", "good"]);
@@ -129,14 +155,25 @@ async fn validating_only_the_planned_fields_still_fails_on_those() {
 
 #[tokio::test]
 async fn no_number_is_silently_rounded() {
-    let body = r#"{"id": 18446744073709551615, "big": 123456789012345678901234567890, "fine": 0.1234567890123456789012}"#;
+    let body =
+        r#"{"id": 18446744073709551615, "big": 123456789012345678901234567890, "fine": 0.1234567890123456789012}"#;
     let upstream = Upstream::answering(ResponseTemplate::new(200).set_body_raw(body, "application/json")).await;
     let schema = json!({"properties": {"big": {"type": "integer"}, "fine": {"type": "number"}}});
-    let project = Project::api(&upstream.document(get("/t", json!([parameter("n", "query", json!({"type": "integer"}))]), schema)), "");
+    let project = Project::api(
+        &upstream.document(get("/t", json!([parameter("n", "query", json!({"type": "integer"}))]), schema)),
+        "",
+    );
     let answer = project.call("api.it", json!({}));
-    assert_eq!(data(&answer), json!({"id": u64::MAX, "big": "123456789012345678901234567890", "fine": "0.1234567890123456789012"}));
+    assert_eq!(
+        data(&answer),
+        json!({"id": u64::MAX, "big": "123456789012345678901234567890", "fine": "0.1234567890123456789012"})
+    );
     assert_eq!(answer["results"][0]["warnings"].as_array().unwrap().len(), 1);
-    assert_error(&project.json(&["call", "api.it", "--args", r#"{"n": 123456789012345678901234567890}"#]), "usage", &["rounded"]);
+    assert_error(
+        &project.json(&["call", "api.it", "--args", r#"{"n": 123456789012345678901234567890}"#]),
+        "usage",
+        &["rounded"],
+    );
 }
 
 #[tokio::test]
@@ -156,17 +193,31 @@ async fn a_reply_that_is_not_what_is_declared_fails() {
 async fn declared_paging_collects_up_to_the_record_limit() {
     let upstream = Upstream::with(json!({})).await;
     let page = |request: &wiremock::Request| {
-        let from: u64 = request.url.query_pairs().find(|(name, _)| name == "from").map_or(0, |(_, from)| from.parse().unwrap());
+        let from: u64 =
+            request.url.query_pairs().find(|(name, _)| name == "from").map_or(0, |(_, from)| from.parse().unwrap());
         let next = Some(from + 2).filter(|next| *next < 5);
         let reply = ok(json!({"items": (from..5).take(2).collect::<Vec<_>>(), "next": next, "total": 5}));
         next.iter().fold(reply, |reply, next| reply.insert_header("Link", format!("</t?from={next}>; rel=\"next\"")))
     };
     upstream.at("/t", page).await;
-    let document = upstream.document(get("/t", json!([parameter("from", "query", json!({"type": "integer"}))]), json!({})));
-    for paging in ["by = 'link'", "by = 'cursor', parameter = 'from', next = 'next'", "by = 'offset', parameter = 'from', total = 'total'"] {
+    let document =
+        upstream.document(get("/t", json!([parameter("from", "query", json!({"type": "integer"}))]), json!({})));
+    for paging in [
+        "by = 'link'",
+        "by = 'cursor', parameter = 'from', next = 'next'",
+        "by = 'offset', parameter = 'from', total = 'total'",
+    ] {
         for (limit, expected, truncated) in [(1000, json!([0, 1, 2, 3, 4]), false), (3, json!([0, 1, 2]), true)] {
-            let answer = Project::api(&document, &format!("max_records = {limit}\n[routes.'api.it']\nrecords = 'items'\npaging = {{ {paging} }}")).call("api.it", json!({}));
-            assert_eq!((&data(&answer)["items"], &answer["results"][0]["truncated"]), (&expected, &json!(truncated)), "{paging}");
+            let answer = Project::api(
+                &document,
+                &format!("max_records = {limit}\n[routes.'api.it']\nrecords = 'items'\npaging = {{ {paging} }}"),
+            )
+            .call("api.it", json!({}));
+            assert_eq!(
+                (&data(&answer)["items"], &answer["results"][0]["truncated"]),
+                (&expected, &json!(truncated)),
+                "{paging}"
+            );
         }
     }
     assert_eq!(Project::api(&document, "").call("api.it", json!({}))["results"][0]["truncated"], true);
@@ -175,13 +226,20 @@ async fn declared_paging_collects_up_to_the_record_limit() {
 #[tokio::test]
 async fn overlays_selections_defaults_and_further_files_shape_the_routes() {
     let upstream = Upstream::with(json!({"size": 3})).await;
-    let mut paths = get("/accounts/{account}", json!([parameter("account", "path", json!({"type": "integer"}))]), json!({"$ref": "parts/thing.yaml#/Thing"}));
+    let mut paths = get(
+        "/accounts/{account}",
+        json!([parameter("account", "path", json!({"type": "integer"}))]),
+        json!({"$ref": "parts/thing.yaml#/Thing"}),
+    );
     paths["/admin"] = json!({"get": {"tags": ["Admin"], "responses": {}}});
     let overlay = "overlay: 1.0.0\nactions:\n  - target: $.paths.*.get\n    update: {summary: Mended}";
-    let project = Project::api(&upstream.document(paths), "overlays = ['mend.yaml']\nexclude = { tags = 'admin' }\ndefaults = { account = '7' }")
-        .with("mend.yaml", overlay)
-        .with("parts/thing.yaml", "Thing:\n  properties:\n    size: {$ref: 'size.yaml'}")
-        .with("parts/size.yaml", "{type: integer, maximum: 2}");
+    let project = Project::api(
+        &upstream.document(paths),
+        "overlays = ['mend.yaml']\nexclude = { tags = 'admin' }\ndefaults = { account = '7' }",
+    )
+    .with("mend.yaml", overlay)
+    .with("parts/thing.yaml", "Thing:\n  properties:\n    size: {$ref: 'size.yaml'}")
+    .with("parts/size.yaml", "{type: integer, maximum: 2}");
     assert_eq!(project.json(&["inspect"])["sources"][0]["routes"], 1);
     assert_eq!(project.json(&["show", "api.it"])["summary"], "Mended");
     assert_error(&project.call("api.it", json!({})), "invalid_reply", &["maximum of 2"]);

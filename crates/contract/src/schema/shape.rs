@@ -165,7 +165,9 @@ impl<'a> Shape<'a> {
 
     /// Whether null is one of its declared types.
     pub fn is_nullable(self) -> bool {
-        let names_null = |declared: &Value| declared == "null" || declared.as_array().is_some_and(|names| names.iter().any(|name| name == "null"));
+        let names_null = |declared: &Value| {
+            declared == "null" || declared.as_array().is_some_and(|names| names.iter().any(|name| name == "null"))
+        };
         self.find(&mut |keywords| lookup(keywords, "type").filter(|declared| names_null(declared))).is_some()
     }
 

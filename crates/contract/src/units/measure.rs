@@ -49,12 +49,15 @@ impl Measure {
     pub fn times(&self, other: &Self, exponent: i8) -> Option<Self> {
         let mut dimension = self.dimension;
         for (own, theirs) in dimension.0.iter_mut().zip(other.dimension.0) {
-            *own = own.checked_add(theirs.checked_mul(exponent)?).filter(|sum| sum.unsigned_abs() <= MAX_EXPONENT as u8)?;
+            *own = own
+                .checked_add(theirs.checked_mul(exponent)?)
+                .filter(|sum| sum.unsigned_abs() <= MAX_EXPONENT as u8)?;
         }
         if other.scale.is_zero() || !(-MAX_EXPONENT..=MAX_EXPONENT).contains(&exponent) {
             return None;
         }
         let scale = &self.scale * other.scale.pow(exponent.into());
-        (scale.numer().bits().max(scale.denom().bits()) <= MAX_SCALE_BITS).then(|| Self { dimension, ..Self::number(scale) })
+        (scale.numer().bits().max(scale.denom().bits()) <= MAX_SCALE_BITS)
+            .then(|| Self { dimension, ..Self::number(scale) })
     }
 }

@@ -84,7 +84,8 @@ impl Parser<'_> {
         };
         let marked = self.eat(&['^']);
         let sign = usize::from(self.rest.starts_with(['-', '+']));
-        let (exponent, rest) = self.rest.split_at(sign + self.rest[sign..].bytes().take_while(u8::is_ascii_digit).count());
+        let (exponent, rest) =
+            self.rest.split_at(sign + self.rest[sign..].bytes().take_while(u8::is_ascii_digit).count());
         // A UCUM annotation such as `{total}` says nothing about size.
         self.rest = rest.strip_prefix('{').and_then(|note| Some(note.split_once('}')?.1)).unwrap_or(rest);
         Some((measure, if exponent.is_empty() && !marked { 1 } else { exponent.parse().ok()? }))

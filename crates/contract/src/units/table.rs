@@ -178,7 +178,8 @@ impl Table {
         }
         PREFIXES.iter().filter(|_| !LOOKALIKES.contains(&text)).find_map(|(symbol, name, factor)| {
             let by_symbol = text.strip_prefix(symbol).and_then(|rest| self.symbols.get(rest));
-            let (measure, _) = by_symbol.or_else(|| named(lower.strip_prefix(name)?)).filter(|(_, prefixed)| *prefixed)?;
+            let (measure, _) =
+                by_symbol.or_else(|| named(lower.strip_prefix(name)?)).filter(|(_, prefixed)| *prefixed)?;
             Measure::number(exact::rational(factor)?).times(measure, 1)
         })
     }

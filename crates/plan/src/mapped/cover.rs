@@ -40,19 +40,36 @@ struct Cover {
 
 impl Cover {
     fn rank(&self) -> impl Ord + use<> {
-        let sum = |part: fn(&Merit) -> i64| self.offers.iter().map(|offer| part(&offer.merit)).fold(0, i64::saturating_add);
+        let sum =
+            |part: fn(&Merit) -> i64| self.offers.iter().map(|offer| part(&offer.merit)).fold(0, i64::saturating_add);
         let asked_first = self.answers.reverse_bits();
-        (self.answers.count_ones(), sum(|m| m.complete), Reverse(self.offers.len()), asked_first, sum(|m| m.preferred), sum(|m| m.as_named), sum(|m| m.priority))
+        (
+            self.answers.count_ones(),
+            sum(|m| m.complete),
+            Reverse(self.offers.len()),
+            asked_first,
+            sum(|m| m.preferred),
+            sum(|m| m.as_named),
+            sum(|m| m.priority),
+        )
     }
 }
 
 /// Whether the request prefers this route's source or provider.
 pub(crate) fn is_preferred(contract: &Contract, request: &Request) -> bool {
-    request.prefer.iter().any(|name| text::same_words(name, &contract.source.name) || text::same_words(name, &contract.source.provider))
+    request
+        .prefer
+        .iter()
+        .any(|name| text::same_words(name, &contract.source.name) || text::same_words(name, &contract.source.provider))
 }
 
 /// The routes to call, each with the positions in `need` that it answers. No two share one.
-pub(super) fn choose(snapshot: &Snapshot, suppliers: &[Slot], need: &[Want], request: &Request) -> Vec<(Slot, Vec<usize>)> {
+pub(super) fn choose(
+    snapshot: &Snapshot,
+    suppliers: &[Slot],
+    need: &[Want],
+    request: &Request,
+) -> Vec<(Slot, Vec<usize>)> {
     let offers: Vec<_> = suppliers.iter().flat_map(|slot| offers_of(snapshot, *slot, need, request)).collect();
     let mut best = Cover::default();
     let mut frontier = vec![Cover::default()];
@@ -60,7 +77,8 @@ pub(super) fn choose(snapshot: &Snapshot, suppliers: &[Slot], need: &[Want], req
         let mut next = BTreeMap::<u32, Cover>::new();
         for (cover, offer) in frontier.iter().flat_map(|cover| offers.iter().map(move |offer| (cover, offer))) {
             if offer.answers & !cover.answers != 0 {
-                let longer = Cover { offers: [&cover.offers[..], &[*offer]].concat(), answers: cover.answers | offer.answers };
+                let longer =
+                    Cover { offers: [&cover.offers[..], &[*offer]].concat(), answers: cover.answers | offer.answers };
                 if next.get(&longer.answers).is_none_or(|known| longer.rank() > known.rank()) {
                     next.insert(longer.answers, longer);
                 }
@@ -93,13 +111,19 @@ fn offers_of(snapshot: &Snapshot, slot: Slot, need: &[Want], request: &Request) 
         let (mut wants, mut answers) = (vec![want], 1 << first);
         for (at, other) in need.iter().enumerate() {
             let together = [&wants[..], &[other]].concat();
-            if wants.iter().all(|want| want.shares_records_with(other)) && let Ok(wider) = Fit::of(snapshot, slot, &together) {
+            if wants.iter().all(|want| want.shares_records_with(other))
+                && let Ok(wider) = Fit::of(snapshot, slot, &together)
+            {
                 (fit, wants, answers) = (wider, together, answers | 1 << at);
             }
         }
         // The field that the question named is better than another, and one with a unit than one without.
-        let concept_unit = |want: &Want| snapshot.vocabulary().concepts.get(&want.concept).is_some_and(|concept| concept.unit.is_some());
-        let faults = wants.iter().zip(&fit.fields).filter(|(want, field)| want.field.as_ref().is_some_and(|name| *name != field.name) || (field.unit.is_none() && concept_unit(want)));
+        let concept_unit = |want: &Want| {
+            snapshot.vocabulary().concepts.get(&want.concept).is_some_and(|concept| concept.unit.is_some())
+        };
+        let faults = wants.iter().zip(&fit.fields).filter(|(want, field)| {
+            want.field.as_ref().is_some_and(|name| *name != field.name) || (field.unit.is_none() && concept_unit(want))
+        });
         let merit = Merit {
             complete: -i64::from(fit.missing() > 0),
             preferred: is_preferred(fit.contract, request).into(),

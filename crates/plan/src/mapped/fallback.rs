@@ -24,7 +24,9 @@ impl Chain {
         let wants: Vec<_> = answers.iter().filter_map(|at| need.get(*at)).collect();
         let Ok(chosen) = Fit::of(snapshot, first, &wants) else { return chain };
         let pinned = pin(&chosen, &wants, snapshot.vocabulary());
-        let is_relevant = |slot: &&Slot| snapshot.contract(**slot).fields.iter().any(|field| wants.iter().any(|want| want.concept == field.concept));
+        let is_relevant = |slot: &&Slot| {
+            snapshot.contract(**slot).fields.iter().any(|field| wants.iter().any(|want| want.concept == field.concept))
+        };
         for slot in suppliers.iter().filter(|slot| **slot != first).filter(is_relevant) {
             match Fit::of(snapshot, *slot, &pinned.iter().collect::<Vec<_>>()).and_then(|fit| stand_in(&chosen, fit)) {
                 Ok(call) => chain.calls.push((*slot, call)),
@@ -49,9 +51,11 @@ impl Chain {
             let contract = snapshot.contract(*slot);
             (call.provider != provider, !is_preferred(contract, request), Reverse(contract.source.priority))
         });
-        let calls = self.calls.into_iter().map(|(slot, call)| PlannedCall { health: health(snapshot.contract(slot)), ..call });
+        let calls =
+            self.calls.into_iter().map(|(slot, call)| PlannedCall { health: health(snapshot.contract(slot)), ..call });
         // A route that is unbound or stale could never be called, so passing over it is no fallback.
-        let (mut callable, idle): (Vec<_>, Vec<_>) = calls.partition(|call| matches!(call.health, Health::Healthy | Health::Unavailable));
+        let (mut callable, idle): (Vec<_>, Vec<_>) =
+            calls.partition(|call| matches!(call.health, Health::Healthy | Health::Unavailable));
         let mut idle = idle.into_iter();
         let mut first = if callable.is_empty() { idle.next()? } else { callable.remove(0) };
         rejected.extend(idle.map(|call| Rejected { reason: format!("is {}", call.health), route: call.route }));
@@ -59,7 +63,8 @@ impl Chain {
             match request.fallback {
                 Fallback::CrossProvider => first.fallbacks.push(call),
                 Fallback::SameProvider if call.provider == first.provider => first.fallbacks.push(call),
-                scope => rejected.push(Rejected { route: call.route, reason: format!("is equivalent, but fallback is `{scope}`") }),
+                scope => rejected
+                    .push(Rejected { route: call.route, reason: format!("is equivalent, but fallback is `{scope}`") }),
             }
         }
         Some(first)
@@ -76,7 +81,12 @@ fn pin(chosen: &Fit<'_>, wants: &[&Want], vocabulary: &Vocabulary) -> Vec<Want> 
         }
         for bound in pinned.conditions.iter_mut().filter(|bound| bound.unit.is_none()) {
             let of_concept = vocabulary.concepts.get(&bound.on).and_then(|concept| concept.unit.as_ref());
-            let of_field = chosen.contract.fields.iter().find(|field| field.concept == bound.on).and_then(|field| field.unit.as_ref());
+            let of_field = chosen
+                .contract
+                .fields
+                .iter()
+                .find(|field| field.concept == bound.on)
+                .and_then(|field| field.unit.as_ref());
             bound.unit = of_concept.or(of_field).map(ToString::to_string);
         }
         pinned
@@ -93,19 +103,29 @@ fn stand_in(chosen: &Fit<'_>, other: Fit<'_>) -> Result<PlannedCall, String> {
         if ours.unit.is_none() && theirs.unit.is_some() {
             return Err(format!("has a unit for `{}`, and `{}` declares none", ours.concept, chosen.contract.id));
         }
-        if let Some((ours_is, theirs_is)) = ours.json_type.zip(theirs.json_type).filter(|(a, b)| !a.is_compatible_with(*b)) {
+        if let Some((ours_is, theirs_is)) =
+            ours.json_type.zip(theirs.json_type).filter(|(a, b)| !a.is_compatible_with(*b))
+        {
             return Err(format!("has `{}` as {theirs_is}, not {ours_is}", ours.concept));
         }
     }
     let mut own = other.call.fields.clone();
     let mut fields = Vec::new();
     for model in &chosen.call.fields {
-        let converts = |field: &PlannedField| field.source_unit.as_ref().zip(model.unit.as_ref()).is_some_and(|(from, to)| from.converts_to(to));
+        let converts = |field: &PlannedField| {
+            field.source_unit.as_ref().zip(model.unit.as_ref()).is_some_and(|(from, to)| from.converts_to(to))
+        };
         let found = own.iter().position(|field| field.name == model.name).map(|at| own.remove(at));
         fields.push(match found.or_else(|| identifier_like(model, &other)) {
             Some(field) if converts(&field) => PlannedField { unit: model.unit.clone(), ..field },
             Some(field) => field,
-            None => PlannedField { origin: Origin::Value(constant_for(model, &other)), source_unit: None, license: None, source_type: None, ..model.clone() },
+            None => PlannedField {
+                origin: Origin::Value(constant_for(model, &other)),
+                source_unit: None,
+                license: None,
+                source_type: None,
+                ..model.clone()
+            },
         });
     }
     fields.extend(own);
@@ -114,7 +134,8 @@ fn stand_in(chosen: &Fit<'_>, other: Fit<'_>) -> Result<PlannedCall, String> {
 
 /// The other route's field for an identifier, where it is mapped without being marked as one.
 fn identifier_like(model: &PlannedField, other: &Fit<'_>) -> Option<PlannedField> {
-    let field = other.contract.fields.iter().find(|field| model.role == Role::Identifier && field.concept == model.name)?;
+    let field =
+        other.contract.fields.iter().find(|field| model.role == Role::Identifier && field.concept == model.name)?;
     Some(other.planned(field, Role::Identifier))
 }
 

@@ -27,14 +27,18 @@ impl<'a> Fit<'a> {
     /// `wants` are all about the same records.
     pub fn of(snapshot: &'a Snapshot, slot: Slot, wants: &[&Want]) -> Result<Self, Unfit> {
         let call = PlannedCall::in_snapshot(snapshot, slot, Default::default());
-        let mut fit = Self { contract: snapshot.contract(slot), call, fields: Vec::new(), vocabulary: snapshot.vocabulary() };
+        let mut fit =
+            Self { contract: snapshot.contract(slot), call, fields: Vec::new(), vocabulary: snapshot.vocabulary() };
         wants.iter().try_for_each(|want| fit.supply(want))?;
         if let Some(want) = wants.first() {
             want.given.iter().try_for_each(|(concept, values)| fit.place(concept, values))?;
             want.conditions.iter().try_for_each(|bound| fit.bound(bound))?;
             for (name, value) in &want.parameters {
                 let parameter = fit.contract.parameter(name).ok_or_else(|| format!("has no parameter `{name}`"))?;
-                fit.call.arguments.insert(name.clone(), argument::typed(value, parameter.schema.shape()).unwrap_or_else(|| value.clone()));
+                fit.call.arguments.insert(
+                    name.clone(),
+                    argument::typed(value, parameter.schema.shape()).unwrap_or_else(|| value.clone()),
+                );
             }
         }
         fit.describe_records(wants);
@@ -47,7 +51,11 @@ impl<'a> Fit<'a> {
 
     fn supply(&mut self, want: &Want) -> Result<(), Unfit> {
         let source = &self.contract.source;
-        if let Some(from) = want.from.as_ref().filter(|from| !text::same_words(from, &source.name) && !text::same_words(from, &source.provider)) {
+        if let Some(from) = want
+            .from
+            .as_ref()
+            .filter(|from| !text::same_words(from, &source.name) && !text::same_words(from, &source.provider))
+        {
             return Err(format!("is not from `{from}`"));
         }
         let mut fields: Vec<_> = self.contract.fields.iter().filter(|field| field.concept == want.concept).collect();
@@ -71,7 +79,10 @@ impl<'a> Fit<'a> {
         let mut planned = self.planned(field, Role::Answer);
         let concept = &want.concept;
         if let Some(wanted) = want.unit.as_deref().map(|symbol| self.vocabulary.units.unit(symbol)) {
-            let own = field.unit.as_ref().ok_or_else(|| format!("declares no unit for `{concept}`, so it cannot be given in `{wanted}`"))?;
+            let own = field
+                .unit
+                .as_ref()
+                .ok_or_else(|| format!("declares no unit for `{concept}`, so it cannot be given in `{wanted}`"))?;
             own.conversion_to(&wanted).map_err(|error| format!("has `{concept}` in another unit: {error}"))?;
             planned.unit = Some(wanted);
         }
@@ -85,11 +96,17 @@ impl<'a> Fit<'a> {
                 (Some(Qualifier::Fixed(own)), _) if own.compare(&wanted) == Some(Ordering::Equal) => continue,
                 (Some(Qualifier::Fixed(own)), _) => return Err(format!("has {name} = {own}, not {wanted}")),
                 (Some(Qualifier::Sibling { path, unit: Some(unit) }), QualifierValue::Quantity(quantity)) => {
-                    let value = quantity.value_in(unit).ok_or_else(|| format!("has {name} in `{unit}`, which {wanted} is not"))?;
+                    let value = quantity
+                        .value_in(unit)
+                        .ok_or_else(|| format!("has {name} in `{unit}`, which {wanted} is not"))?;
                     tests.push(Condition { field: path.clone(), op: Comparison::Equal, value: value.into() });
                 }
                 (Some(Qualifier::Sibling { path, unit: None }), QualifierValue::Word(word)) => {
-                    tests.push(Condition { field: path.clone(), op: Comparison::Word, value: self.vocabulary.spellings(name, word).into() });
+                    tests.push(Condition {
+                        field: path.clone(),
+                        op: Comparison::Word,
+                        value: self.vocabulary.spellings(name, word).into(),
+                    });
                 }
                 _ => return Err(format!("does not say that `{concept}` has {name} = {wanted}")),
             }
@@ -111,7 +128,9 @@ impl<'a> Fit<'a> {
     fn test(&mut self, test: Condition) {
         let understood = test.op != Comparison::Word || self.contract.filtering == Filtering::ComparisonsAndWords;
         if !self.call.filters.contains(&test) {
-            self.call.conditions.extend(Some(test.clone()).filter(|_| understood && self.contract.filters_on(&test.field)));
+            self.call
+                .conditions
+                .extend(Some(test.clone()).filter(|_| understood && self.contract.filters_on(&test.field)));
             self.call.filters.push(test);
         }
     }
@@ -124,15 +143,26 @@ impl<'a> Fit<'a> {
             return Err(format!("has only `{}` for `{concept}` and another value", input.parameter));
         }
         let convert = |value: &Value| {
-            let quantity = value.as_str().filter(|_| input.unit.is_some()).and_then(|written| self.vocabulary.units.quantity(written));
-            let implied = || Some(Quantity { value: argument::number(value)?, unit: self.unit_of(concept).filter(|_| input.unit.is_some())?.clone() });
+            let quantity = value
+                .as_str()
+                .filter(|_| input.unit.is_some())
+                .and_then(|written| self.vocabulary.units.quantity(written));
+            let implied = || {
+                Some(Quantity {
+                    value: argument::number(value)?,
+                    unit: self.unit_of(concept).filter(|_| input.unit.is_some())?.clone(),
+                })
+            };
             let spelled = match quantity.or_else(implied) {
                 Some(quantity) => argument::measured(&quantity, input),
                 None => argument::spelled(value, input),
             };
-            let spelled = spelled.ok_or_else(|| format!("cannot take the value given for `{concept}` in the form that it needs"))?;
+            let spelled = spelled
+                .ok_or_else(|| format!("cannot take the value given for `{concept}` in the form that it needs"))?;
             // An enum says which of a value's spellings the route knows.
-            let listed = shape.element().choices().into_iter().find(|choice| choice.as_str().zip(spelled.as_str()).is_some_and(|(a, b)| input.concept.same_value(a, b)));
+            let listed = shape.element().choices().into_iter().find(|choice| {
+                choice.as_str().zip(spelled.as_str()).is_some_and(|(a, b)| input.concept.same_value(a, b))
+            });
             Ok(listed.cloned().or_else(|| argument::typed(&spelled, shape.element())).unwrap_or(spelled))
         };
         let mut converted = values.iter().map(convert).collect::<Result<Vec<_>, Unfit>>()?;
@@ -151,24 +181,33 @@ impl<'a> Fit<'a> {
 
     fn bound(&mut self, bound: &Bound) -> Result<(), Unfit> {
         let cannot = || format!("cannot take the condition {bound}");
-        let by_concept = self.fields.iter().copied().chain(&self.contract.fields).find(|field| field.concept == bound.on);
+        let by_concept =
+            self.fields.iter().copied().chain(&self.contract.fields).find(|field| field.concept == bound.on);
         let by_qualifier = self.fields.iter().find_map(|field| field.qualifiers.get(&bound.on));
         let (path, own_unit) = match (by_concept, by_qualifier) {
             (Some(field), _) => (&field.path, field.unit.as_ref()),
             (None, Some(Qualifier::Sibling { path, unit })) => (path, unit.as_ref()),
             (None, Some(Qualifier::Fixed(own))) => {
                 let wanted = self.quantity(bound).map(QualifierValue::Quantity).ok_or_else(cannot)?;
-                return own.compare(&wanted).filter(|order| bound.op.admits(*order)).map(drop).ok_or_else(|| format!("has {} = {own}", bound.on));
+                return own
+                    .compare(&wanted)
+                    .filter(|order| bound.op.admits(*order))
+                    .map(drop)
+                    .ok_or_else(|| format!("has {} = {own}", bound.on));
             }
             (None, None) if bound.op == Comparison::Equal => {
-                let value = self.quantity(bound).map_or_else(|| bound.value.clone().into(), |quantity| quantity.to_string().into());
+                let value = self
+                    .quantity(bound)
+                    .map_or_else(|| bound.value.clone().into(), |quantity| quantity.to_string().into());
                 return self.place(&bound.on, &[value]);
             }
             (None, None) => return Err(cannot()),
         };
         let value: Number = match (self.quantity(bound), own_unit) {
             (Some(quantity), Some(unit)) => quantity.value_in(unit).ok_or_else(cannot)?,
-            (Some(_), None) => return Err(format!("declares no unit for `{}`, so it cannot take the condition {bound}", bound.on)),
+            (Some(_), None) => {
+                return Err(format!("declares no unit for `{}`, so it cannot take the condition {bound}", bound.on));
+            }
             (None, _) => bound.value.clone(),
         };
         let test = Condition { field: path.clone(), op: bound.op, value: value.into() };
@@ -181,13 +220,20 @@ impl<'a> Fit<'a> {
 
     /// A bare number is in its concept's unit.
     fn quantity(&self, bound: &Bound) -> Option<Quantity> {
-        let unit = bound.unit.as_deref().map(|symbol| self.vocabulary.units.unit(symbol)).or_else(|| self.unit_of(&bound.on).cloned())?;
+        let unit = bound
+            .unit
+            .as_deref()
+            .map(|symbol| self.vocabulary.units.unit(symbol))
+            .or_else(|| self.unit_of(&bound.on).cloned())?;
         Some(Quantity { value: bound.value.clone(), unit })
     }
 
     /// Puts identifiers before the answers, and the qualifiers that vary by record after them.
     fn describe_records(&mut self, wants: &[&Want]) {
-        let tells_apart = |field: &&Field| field.identifier || wants.iter().any(|want| want.given.get(&field.concept).is_some_and(|values| values.len() > 1));
+        let tells_apart = |field: &&Field| {
+            field.identifier
+                || wants.iter().any(|want| want.given.get(&field.concept).is_some_and(|values| values.len() > 1))
+        };
         let mut identifiers: Vec<PlannedField> = Vec::new();
         for field in self.contract.fields.iter().filter(tells_apart) {
             if identifiers.iter().chain(&self.call.fields).all(|known| known.name != field.concept) {
@@ -205,7 +251,13 @@ impl<'a> Fit<'a> {
                     None => name.clone(),
                 };
                 let plain = PlannedField::at(self.contract, path, &self.vocabulary.units);
-                self.call.fields.push(PlannedField { name, role: Role::Qualifier, unit: unit.clone(), source_unit: unit.clone(), ..plain });
+                self.call.fields.push(PlannedField {
+                    name,
+                    role: Role::Qualifier,
+                    unit: unit.clone(),
+                    source_unit: unit.clone(),
+                    ..plain
+                });
             }
         }
     }

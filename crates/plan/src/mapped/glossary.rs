@@ -65,10 +65,17 @@ impl Glossary {
         }
         for (slot, contract) in snapshot.routes().filter(|(_, contract)| contract.effect == Effect::Read) {
             glossary.inputs.extend(contract.inputs.iter().map(|input| input.concept.name.clone()));
-            for name in contract.inputs.iter().map(|input| &input.concept.name).chain(contract.fields.iter().map(|field| &field.concept)) {
+            for name in contract
+                .inputs
+                .iter()
+                .map(|input| &input.concept.name)
+                .chain(contract.fields.iter().map(|field| &field.concept))
+            {
                 glossary.add(name, Meaning::Concept { name: name.clone(), field: None });
             }
-            for name in [&contract.source.name, &contract.source.provider].into_iter().filter(|_| !contract.fields.is_empty()) {
+            for name in
+                [&contract.source.name, &contract.source.provider].into_iter().filter(|_| !contract.fields.is_empty())
+            {
                 glossary.add(name, Meaning::Source(name.clone()));
             }
             for field in &contract.fields {
@@ -76,7 +83,8 @@ impl Glossary {
                 suppliers.extend(Some(slot).filter(|_| !suppliers.contains(&slot)));
                 glossary.labels.extend(field.unit.iter().filter(|unit| unit.is_label()).map(ToString::to_string));
                 for alias in field.aliases.iter().chain(Some(&field.name).filter(|name| **name != field.concept)) {
-                    glossary.add(alias, Meaning::Concept { name: field.concept.clone(), field: Some(field.name.clone()) });
+                    glossary
+                        .add(alias, Meaning::Concept { name: field.concept.clone(), field: Some(field.name.clone()) });
                 }
                 for (name, qualifier) in &field.qualifiers {
                     if let Qualifier::Fixed(QualifierValue::Word(value)) = qualifier {
@@ -103,14 +111,24 @@ impl Glossary {
     }
 
     /// The longest phrase at token `at` that keeps to the tokens that are `free`, with all that it may mean.
-    pub(super) fn phrase_at(&self, question: &Question<'_>, at: usize, free: &[bool]) -> Option<(Range<usize>, Vec<&Meaning>)> {
-        let usable = |next: &usize| free.get(*next) == Some(&true) && !question.tokens[*next].is_mark() && !question.tokens[*next].quoted;
+    pub(super) fn phrase_at(
+        &self,
+        question: &Question<'_>,
+        at: usize,
+        free: &[bool],
+    ) -> Option<(Range<usize>, Vec<&Meaning>)> {
+        let usable = |next: &usize| {
+            free.get(*next) == Some(&true) && !question.tokens[*next].is_mark() && !question.tokens[*next].quoted
+        };
         let most = (at..at + LONGEST_PHRASE).take_while(usable).count();
         (1..=most).rev().find_map(|length| {
             let letters = words::split(question.text_of(at..at + length)).concat();
             let entries = self.phrases.get(&key(&letters))?;
             let exact = entries.iter().any(|entry| entry.letters == letters);
-            Some((at..at + length, entries.iter().filter(|entry| !exact || entry.letters == letters).map(|entry| &entry.meaning).collect()))
+            Some((
+                at..at + length,
+                entries.iter().filter(|entry| !exact || entry.letters == letters).map(|entry| &entry.meaning).collect(),
+            ))
         })
     }
 

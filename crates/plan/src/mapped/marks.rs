@@ -75,7 +75,8 @@ impl<'a> Marker<'a> {
 
     fn quantities(&mut self) {
         let question = self.question;
-        let label_at = |at: usize| self.glossary.labels.iter().find(|label| label.eq_ignore_ascii_case(question.word(at)));
+        let label_at =
+            |at: usize| self.glossary.labels.iter().find(|label| label.eq_ignore_ascii_case(question.word(at)));
         for (tokens, unit) in &question.units {
             self.take(tokens.clone(), Part::Unit(unit.clone()));
         }
@@ -99,18 +100,28 @@ impl<'a> Marker<'a> {
     fn phrases(&mut self) {
         for at in 0..self.free.len() {
             let Some((tokens, meanings)) = self.glossary.phrase_at(self.question, at, &self.free) else { continue };
-            let mut concepts: Vec<_> = meanings.iter().filter_map(|meaning| match meaning {
-                Meaning::Concept { name, .. } => Some(name.clone()),
-                _ => None,
-            })
-            .collect();
+            let mut concepts: Vec<_> = meanings
+                .iter()
+                .filter_map(|meaning| match meaning {
+                    Meaning::Concept { name, .. } => Some(name.clone()),
+                    _ => None,
+                })
+                .collect();
             concepts.sort();
             concepts.dedup();
-            let part = match meanings.iter().find(|meaning| matches!(meaning, Meaning::Concept { .. })).or(meanings.first()) {
+            let part = match meanings
+                .iter()
+                .find(|meaning| matches!(meaning, Meaning::Concept { .. }))
+                .or(meanings.first())
+            {
                 Some(_) if concepts.len() > 1 => Part::Ambiguous(concepts),
                 Some(Meaning::Concept { name, field }) => Part::Concept { name: name.clone(), field: field.clone() },
-                Some(Meaning::Qualifier { name, value }) => Part::Qualifier { name: name.clone(), value: value.clone() },
-                Some(Meaning::Source(name)) if matches!(self.question.before(at, 1), "from" | "in" | "on" | "to") => Part::Source(name.clone()),
+                Some(Meaning::Qualifier { name, value }) => {
+                    Part::Qualifier { name: name.clone(), value: value.clone() }
+                }
+                Some(Meaning::Source(name)) if matches!(self.question.before(at, 1), "from" | "in" | "on" | "to") => {
+                    Part::Source(name.clone())
+                }
                 // Values wait until the suppliers are known, which may tell two concepts' values apart.
                 Some(Meaning::Value { .. } | Meaning::Source(_)) | None => continue,
             };
@@ -129,7 +140,11 @@ impl<'a> Marker<'a> {
                 });
                 (tokens, values.collect::<Vec<_>>())
             });
-            let Some((tokens, mut found)) = listed.filter(|(_, found)| !found.is_empty()).or_else(|| self.shaped_at(at)) else { continue };
+            let Some((tokens, mut found)) =
+                listed.filter(|(_, found)| !found.is_empty()).or_else(|| self.shaped_at(at))
+            else {
+                continue;
+            };
             let label = self.label_before(at);
             narrow(&mut found, |(concept, _)| label.is_some_and(|label| self.is_label_of(label, concept)));
             narrow(&mut found, |(concept, _)| words::terms(concept).contains(&words::Term::of(question.before(at, 1))));
@@ -147,19 +162,26 @@ impl<'a> Marker<'a> {
     /// The longest text at token `at` that has the pattern or the type of some concepts.
     fn shaped_at(&self, at: usize) -> Option<(Range<usize>, Vec<(String, String)>)> {
         let token = &self.question.tokens[at];
-        let is_english = words::is_stop_word(&token.folded) && (token.starts_sentence || token.text == "I" || token.text == token.folded);
+        let is_english = words::is_stop_word(&token.folded)
+            && (token.starts_sentence || token.text == "I" || token.text == token.folded);
         let is_limit = self.question.mention_at(at).is_some_and(|mention| matches!(mention.kind, Kind::Limit(_)));
-        let most = (at..self.free.len()).take(4).take_while(|next| self.free[*next] && !self.question.tokens[*next].is_mark()).count();
+        let most = (at..self.free.len())
+            .take(4)
+            .take_while(|next| self.free[*next] && !self.question.tokens[*next].is_mark())
+            .count();
         (1..=most).rev().filter(|_| !is_english && !is_limit).find_map(|length| {
             let written = self.question.text_of(at..at + length);
             let value = |concept: &Concept| {
                 let by_pattern = |text: &&str| concept.pattern.as_ref().is_some_and(|pattern| pattern.is_match(text));
                 let by_type = |text: &&str| concept.value_type.as_ref().is_some_and(|kind| kind.recognises(text));
                 let is_listed = |text: &&str| concept.values.contains_key(concept.canonical(text));
-                [written, written.trim_start_matches('#')].into_iter().find(|text| by_pattern(text) || by_type(text) || is_listed(text))
+                [written, written.trim_start_matches('#')]
+                    .into_iter()
+                    .find(|text| by_pattern(text) || by_type(text) || is_listed(text))
             };
             let concepts = self.snapshot.vocabulary().concepts.values();
-            let found: Vec<_> = concepts.filter_map(|concept| Some((concept.name.clone(), value(concept)?.to_owned()))).collect();
+            let found: Vec<_> =
+                concepts.filter_map(|concept| Some((concept.name.clone(), value(concept)?.to_owned()))).collect();
             (!found.is_empty()).then_some((at..at + length, found))
         })
     }
@@ -171,17 +193,22 @@ impl<'a> Marker<'a> {
             let Some((tokens, value)) = self.value_at(at) else { continue };
             let label = self.label_before(at);
             let by_alias = label.and_then(|label| match &self.marks[label].part {
-                Part::Concept { name, .. } if self.glossary.inputs.contains(name) => Some((name.clone(), self.marks[label].tokens.start)),
+                Part::Concept { name, .. } if self.glossary.inputs.contains(name) => {
+                    Some((name.clone(), self.marks[label].tokens.start))
+                }
                 _ => None,
             });
             let by_name = || {
                 let word = words::Term::of(question.before(at, 1));
-                let mut named = self.open_inputs().filter(|concept| self.free[at - 1] && words::terms(&concept.name).first() == Some(&word));
+                let mut named = self
+                    .open_inputs()
+                    .filter(|concept| self.free[at - 1] && words::terms(&concept.name).first() == Some(&word));
                 named.next().map(|concept| (concept.name.clone(), at - 1))
             };
             let Some((concept, start)) = by_alias.clone().or_else(by_name) else { continue };
             // A bare word is a value only in a phrase like "of customer acme".
-            let introduced = (1..=2).any(|back| is_preposition(question.before(start, back)) || question.before(start, back) == "where");
+            let introduced = (1..=2)
+                .any(|back| is_preposition(question.before(start, back)) || question.before(start, back) == "where");
             if question.mention_at(at).is_some() || introduced {
                 self.give(label.filter(|_| by_alias.is_some()), start..tokens.end, concept, value);
             }
@@ -191,12 +218,18 @@ impl<'a> Marker<'a> {
     /// What is left goes to the one free-text input that the suppliers have, or is stray.
     fn other_values(&mut self) {
         let question = self.question;
-        let free_text: Vec<_> = self.open_inputs().filter(|concept| concept.is_free_text()).map(|concept| concept.name.clone()).collect();
+        let free_text: Vec<_> =
+            self.open_inputs().filter(|concept| concept.is_free_text()).map(|concept| concept.name.clone()).collect();
         let topics: Vec<_> = free_text.iter().filter(|name| self.glossary.suppliers(name).is_empty()).collect();
         for at in 0..self.free.len() {
-            let mention = question.mention_at(at).filter(|mention| mention.tokens.clone().all(|token| self.free[token]));
-            if matches!(question.before(at, 1), "about" | "on" | "regarding" | "mentioning") && let [topic] = topics.as_slice() {
-                let is_content = |next: &usize| self.free[*next] && !question.tokens[*next].is_mark() && !words::is_stop_word(question.word(*next));
+            let mention =
+                question.mention_at(at).filter(|mention| mention.tokens.clone().all(|token| self.free[token]));
+            if matches!(question.before(at, 1), "about" | "on" | "regarding" | "mentioning")
+                && let [topic] = topics.as_slice()
+            {
+                let is_content = |next: &usize| {
+                    self.free[*next] && !question.tokens[*next].is_mark() && !words::is_stop_word(question.word(*next))
+                };
                 let end = at + (at..self.free.len()).take_while(is_content).count();
                 if end > at {
                     self.give(None, at..end, (*topic).clone(), question.text_of(at..end).into());
@@ -204,10 +237,15 @@ impl<'a> Marker<'a> {
                 }
             }
             let Some(mention) = mention else { continue };
-            let is_plain_english = || mention.kind == Kind::Name && words::split(&mention.text).iter().all(|word| words::is_stop_word(word));
+            let is_plain_english = || {
+                mention.kind == Kind::Name && words::split(&mention.text).iter().all(|word| words::is_stop_word(word))
+            };
             match (&mention.kind, free_text.as_slice()) {
                 (Kind::Amount { value, unit, op }, _) => {
-                    self.take(mention.tokens.clone(), Part::Amount { value: value.clone(), unit: unit.clone(), op: *op });
+                    self.take(
+                        mention.tokens.clone(),
+                        Part::Amount { value: value.clone(), unit: unit.clone(), op: *op },
+                    );
                 }
                 _ if is_plain_english() => {}
                 (Kind::Quoted | Kind::Name | Kind::Code | Kind::Email, [only]) => {
@@ -230,7 +268,13 @@ impl<'a> Marker<'a> {
             _ if !self.free[at] || self.question.tokens[at].is_mark() => None,
             Some(mention) if matches!(mention.kind, Kind::Limit(_)) || mention.tokens.start != at => None,
             Some(mention) => Some((mention.tokens.clone(), mention.text.as_str().into())),
-            None if words::is_stop_word(word) || is_request_word(word) || is_determiner(word) || matches!(word, "id" | "number") => None,
+            None if words::is_stop_word(word)
+                || is_request_word(word)
+                || is_determiner(word)
+                || matches!(word, "id" | "number") =>
+            {
+                None
+            }
             None if is_common_word(word) && at + 1 < self.free.len() && !self.question.tokens[at + 1].is_mark() => None,
             None => Some((at..at + 1, self.question.tokens[at].text.into())),
         }
@@ -238,9 +282,16 @@ impl<'a> Marker<'a> {
 
     /// The mark of the concept that is named just before token `at`.
     fn label_before(&self, at: usize) -> Option<usize> {
-        let links = (1..=2).take_while(|back| matches!(self.question.before(at, *back), "is" | "=" | "==" | ":" | "id" | "number" | "named" | "called" | "#"));
+        let links = (1..=2).take_while(|back| {
+            matches!(
+                self.question.before(at, *back),
+                "is" | "=" | "==" | ":" | "id" | "number" | "named" | "called" | "#"
+            )
+        });
         let links = links.count();
-        self.marks.iter().position(|mark| matches!(mark.part, Part::Concept { .. }) && (at - links..=at).contains(&mark.tokens.end))
+        self.marks
+            .iter()
+            .position(|mark| matches!(mark.part, Part::Concept { .. }) && (at - links..=at).contains(&mark.tokens.end))
     }
 
     fn is_label_of(&self, label: usize, concept: &str) -> bool {

@@ -34,7 +34,8 @@ pub(crate) fn plan(
 ) -> Option<Mapped> {
     let reading = reading::read(snapshot, glossary, question, request)?;
     let suppliers = glossary.suppliers_of_any(reading.wants.iter().map(|want| want.concept.as_str()));
-    let mut plan = Plan { unused: reading.unused, choices: reading.choices, warnings: reading.warnings, ..Plan::of(Vec::new()) };
+    let mut plan =
+        Plan { unused: reading.unused, choices: reading.choices, warnings: reading.warnings, ..Plan::of(Vec::new()) };
     let mut need = reading.wants;
     let mut rejected = Vec::new();
     let mut reasons = Vec::new();
@@ -44,9 +45,14 @@ pub(crate) fn plan(
         let chain = Chain::build(snapshot, &suppliers, *slot, &need, answers);
         rejected.extend(chain.rejected.iter().cloned());
         if let Some(call) = chain.arranged(snapshot, request, health, &mut rejected) {
-            plan.missing.extend(Missing::of(snapshot, *slot, &call.arguments).into_iter().filter(|_| call.route == snapshot.contract(*slot).id));
+            plan.missing.extend(
+                Missing::of(snapshot, *slot, &call.arguments)
+                    .into_iter()
+                    .filter(|_| call.route == snapshot.contract(*slot).id),
+            );
             for field in &call.fields {
-                let answered = need.iter_mut().enumerate().filter(|(at, want)| answers.contains(at) && want.concept == field.name);
+                let answered =
+                    need.iter_mut().enumerate().filter(|(at, want)| answers.contains(at) && want.concept == field.name);
                 answered.for_each(|(_, want)| want.unit = field.unit.as_ref().map(ToString::to_string));
             }
             plan.calls.push(call);
@@ -73,7 +79,13 @@ pub(crate) fn plan(
     Some(Mapped { plan, suppliers })
 }
 
-fn why_uncovered(snapshot: &Snapshot, glossary: &Glossary, want: &Want, request: &Request, rejected: &mut Vec<Rejected>) -> String {
+fn why_uncovered(
+    snapshot: &Snapshot,
+    glossary: &Glossary,
+    want: &Want,
+    request: &Request,
+    rejected: &mut Vec<Rejected>,
+) -> String {
     let mut reasons = Vec::new();
     for slot in glossary.suppliers(&want.concept) {
         let route = snapshot.contract(*slot).id.clone();
@@ -81,7 +93,10 @@ fn why_uncovered(snapshot: &Snapshot, glossary: &Glossary, want: &Want, request:
             Ok(_) => {
                 let limit = request.max_calls;
                 rejected.push(Rejected { route: route.clone(), reason: format!("`max_calls` is {limit}") });
-                return format!("`{}` takes a further call, to `{route}`: raise `max_calls` above {limit}", want.concept);
+                return format!(
+                    "`{}` takes a further call, to `{route}`: raise `max_calls` above {limit}",
+                    want.concept
+                );
             }
             Err(reason) => {
                 reasons.push(format!("`{route}` {reason}"));
@@ -99,10 +114,15 @@ fn why_uncovered(snapshot: &Snapshot, glossary: &Glossary, want: &Want, request:
 /// The given values that no supplier has a parameter for.
 fn unplaceable(snapshot: &Snapshot, suppliers: &[Slot], need: &[Want]) -> Vec<String> {
     let contracts = || suppliers.iter().map(|slot| snapshot.contract(*slot));
-    let given = need.iter().flat_map(|want| &want.given).filter(|(concept, _)| contracts().all(|c| c.input(concept).is_none()));
+    let given =
+        need.iter().flat_map(|want| &want.given).filter(|(concept, _)| contracts().all(|c| c.input(concept).is_none()));
     let given = given.flat_map(|(_, values)| values).map(|value| text::plain(value).into_owned());
-    let named = need.iter().flat_map(|want| &want.parameters).filter(|(name, _)| contracts().all(|c| c.parameter(name).is_none()));
-    let mut values: Vec<_> = given.chain(named.map(|(name, _)| name.clone())).filter(|_| !suppliers.is_empty()).collect();
+    let named = need
+        .iter()
+        .flat_map(|want| &want.parameters)
+        .filter(|(name, _)| contracts().all(|c| c.parameter(name).is_none()));
+    let mut values: Vec<_> =
+        given.chain(named.map(|(name, _)| name.clone())).filter(|_| !suppliers.is_empty()).collect();
     values.sort();
     values.dedup();
     values

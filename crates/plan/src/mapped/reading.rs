@@ -29,11 +29,17 @@ pub(super) struct Reading {
 }
 
 /// The need of a question that names a concept.
-pub(super) fn read(snapshot: &Snapshot, glossary: &Glossary, question: &Question<'_>, request: &Request) -> Option<Reading> {
+pub(super) fn read(
+    snapshot: &Snapshot,
+    glossary: &Glossary,
+    question: &Question<'_>,
+    request: &Request,
+) -> Option<Reading> {
     let marker = Marker::mark(snapshot, glossary, question);
     let suppliers: Vec<&Contract> = marker.suppliers.iter().map(|slot| &**snapshot.contract(*slot)).collect();
     let mut reader = Reader { glossary, question, suppliers, reading: Reading::default(), asked: Vec::new() };
-    let mut clauses: Vec<Clause> = split(question, &marker.marks).into_iter().map(|marks| reader.clause(marks)).collect();
+    let mut clauses: Vec<Clause> =
+        split(question, &marker.marks).into_iter().map(|marks| reader.clause(marks)).collect();
     reader.leftovers(&marker);
     share_subjects(&mut clauses);
     for clause in clauses {
@@ -61,7 +67,10 @@ fn split<'m>(question: &Question<'_>, marks: &'m [Mark]) -> Vec<&'m [Mark]> {
         let joined = (pair[0].tokens.end..pair[1].tokens.start).any(|token| is_conjunction(question.word(token)));
         let mut ahead = rest.iter().skip_while(|mark| matches!(mark.part, Part::Qualifier { .. }));
         // "With band gap above 1 and density below 5" goes on describing the same records.
-        let opens_request = ahead.next().is_some_and(is_concept) && !ahead.next().is_some_and(|mark| matches!(mark.part, Part::Amount { op, .. } if op != Comparison::Equal));
+        let opens_request = ahead.next().is_some_and(is_concept)
+            && !ahead
+                .next()
+                .is_some_and(|mark| matches!(mark.part, Part::Amount { op, .. } if op != Comparison::Equal));
         if joined && opens_request && so_far.iter().any(is_given) && so_far.iter().any(is_concept) {
             clauses.push(so_far);
             start = at + 1;
@@ -88,11 +97,23 @@ struct Clause {
 impl Clause {
     fn into_wants(self) -> impl Iterator<Item = Want> {
         let Self { wants, given, conditions, from } = self;
-        wants.into_iter().map(move |(_, want)| Want { given: given.clone(), conditions: conditions.clone(), from: from.clone(), ..want })
+        wants.into_iter().map(move |(_, want)| Want {
+            given: given.clone(),
+            conditions: conditions.clone(),
+            from: from.clone(),
+            ..want
+        })
     }
 
     /// A qualifier just before a concept is that concept's. Any other holds for those named before it.
-    fn qualify(&mut self, tokens: &Range<usize>, next_concept: Option<usize>, name: &str, value: String, can_have: impl Fn(&Want) -> bool) {
+    fn qualify(
+        &mut self,
+        tokens: &Range<usize>,
+        next_concept: Option<usize>,
+        name: &str,
+        value: String,
+        can_have: impl Fn(&Want) -> bool,
+    ) {
         let any_before = self.wants.iter().any(|(at, want)| *at < tokens.start && can_have(want));
         let applies = |at: usize| next_concept.map_or(at < tokens.start || !any_before, |next| at == next);
         let mut further = Vec::new();
@@ -110,7 +131,9 @@ impl Clause {
 
 fn share_subjects(clauses: &mut [Clause]) {
     for at in 1..clauses.len() {
-        if let [.., previous, clause] = &mut clauses[..=at] && clause.given.is_empty() {
+        if let [.., previous, clause] = &mut clauses[..=at]
+            && clause.given.is_empty()
+        {
             clause.given = previous.given.clone();
         }
     }
@@ -134,13 +157,19 @@ impl Reader<'_> {
             leaving_out = self.question.is_negated(mark.tokens.start) || (leaving_out && continues_list);
             match &mark.part {
                 Part::Concept { .. } if leaving_out || self.labels_qualifier(mark, marks.get(at + 1)) => {}
-                Part::Concept { name, .. } if self.glossary.suppliers(name).is_empty() && self.glossary.inputs.contains(name) => {}
+                Part::Concept { name, .. }
+                    if self.glossary.suppliers(name).is_empty() && self.glossary.inputs.contains(name) => {}
                 Part::Concept { name, field } => {
                     self.asked.push(mark.tokens.clone());
-                    clause.wants.push((mark.tokens.start, Want { concept: name.clone(), field: field.clone(), ..Want::default() }));
+                    clause.wants.push((
+                        mark.tokens.start,
+                        Want { concept: name.clone(), field: field.clone(), ..Want::default() },
+                    ));
                 }
                 Part::Ambiguous(concepts) => self.reading.choices.extend(concepts.iter().cloned()),
-                Part::Given { .. } | Part::Qualifier { .. } | Part::Source(_) if leaving_out => self.unused(mark.tokens.start - 1..mark.tokens.end),
+                Part::Given { .. } | Part::Qualifier { .. } | Part::Source(_) if leaving_out => {
+                    self.unused(mark.tokens.start - 1..mark.tokens.end)
+                }
                 Part::Given { concept, value } => clause.given.entry(concept.clone()).or_default().push(value.clone()),
                 Part::Source(name) => clause.from = Some(name.clone()),
                 Part::Stray(text) => self.reading.unused.push(text.clone()),
@@ -151,8 +180,18 @@ impl Reader<'_> {
             match &mark.part {
                 Part::Qualifier { name, value } => {
                     let next = marks[at + 1..].iter().find(|next| !matches!(next.part, Part::Qualifier { .. }));
-                    let adjoins = |next: &&Mark| matches!(next.part, Part::Concept { .. }) && !(mark.tokens.end..next.tokens.start).any(|t| self.question.word(t) == ",") && !is_preposition(self.question.before(mark.tokens.start, 1));
-                    clause.qualify(&mark.tokens, next.filter(adjoins).map(|next| next.tokens.start), name, value.clone(), |want| self.is_measurement(want));
+                    let adjoins = |next: &&Mark| {
+                        matches!(next.part, Part::Concept { .. })
+                            && !(mark.tokens.end..next.tokens.start).any(|t| self.question.word(t) == ",")
+                            && !is_preposition(self.question.before(mark.tokens.start, 1))
+                    };
+                    clause.qualify(
+                        &mark.tokens,
+                        next.filter(adjoins).map(|next| next.tokens.start),
+                        name,
+                        value.clone(),
+                        |want| self.is_measurement(want),
+                    );
                 }
                 Part::Amount { value, unit, op } => self.amount(&mut clause, &marks[..=at], value, unit.as_ref(), *op),
                 Part::Unit(unit) => self.answer_unit(&mut clause, &mark.tokens, unit),
@@ -165,7 +204,8 @@ impl Reader<'_> {
     /// An amount bounds a concept, is a qualifier, or is an argument. `marks` ends with its own.
     fn amount(&mut self, clause: &mut Clause, marks: &[Mark], value: &Number, unit: Option<&Unit>, op: Comparison) {
         let Some(mark) = marks.last() else { return };
-        let bound = |on: &str| Bound { on: on.to_owned(), op, value: value.clone(), unit: unit.map(ToString::to_string) };
+        let bound =
+            |on: &str| Bound { on: on.to_owned(), op, value: value.clone(), unit: unit.map(ToString::to_string) };
         let measures = |field: &Field| match unit {
             Some(unit) => field.unit.as_ref().is_some_and(|own| own.converts_to(unit)),
             None => field.json_type.is_none_or(|json_type| json_type.is_numeric()) && !field.identifier,
@@ -174,11 +214,30 @@ impl Reader<'_> {
             Part::Concept { name, .. } if self.fields(name).any(measures) => Some((name, earlier.tokens.end)),
             _ => None,
         });
-        let gap_is_small = |end: usize| (end..mark.tokens.start).all(|token| matches!(self.question.word(token), "of" | "is" | "=" | "==" | "equal" | "to" | "equals" | "exactly"));
-        let subject = named.next().filter(|(_, end)| op != Comparison::Equal || (gap_is_small(*end) && (unit.is_some() || self.question.before(mark.tokens.start, 1) != "of")));
+        let gap_is_small = |end: usize| {
+            (end..mark.tokens.start).all(|token| {
+                matches!(self.question.word(token), "of" | "is" | "=" | "==" | "equal" | "to" | "equals" | "exactly")
+            })
+        };
+        let subject = named.next().filter(|(_, end)| {
+            op != Comparison::Equal
+                || (gap_is_small(*end) && (unit.is_some() || self.question.before(mark.tokens.start, 1) != "of"))
+        });
         let qualifiers = unit.map(|unit| self.qualifiers_in(unit)).unwrap_or_default();
-        let mut others: Vec<_> = self.suppliers.iter().flat_map(|contract| &contract.fields).filter(|field| unit.is_some() && measures(field)).map(|field| &field.concept).collect();
-        others.extend(self.suppliers.iter().flat_map(|contract| &contract.inputs).filter(|input| input.unit.as_ref().zip(unit).is_some_and(|(own, unit)| own.converts_to(unit))).map(|input| &input.concept.name));
+        let mut others: Vec<_> = self
+            .suppliers
+            .iter()
+            .flat_map(|contract| &contract.fields)
+            .filter(|field| unit.is_some() && measures(field))
+            .map(|field| &field.concept)
+            .collect();
+        others.extend(
+            self.suppliers
+                .iter()
+                .flat_map(|contract| &contract.inputs)
+                .filter(|input| input.unit.as_ref().zip(unit).is_some_and(|(own, unit)| own.converts_to(unit)))
+                .map(|input| &input.concept.name),
+        );
         others.sort();
         others.dedup();
         match (subject, qualifiers.as_slice(), others.as_slice(), unit) {
@@ -196,7 +255,10 @@ impl Reader<'_> {
 
     /// A unit holds for the concept that it follows, and for those before it that can take it and have none yet.
     fn answer_unit(&mut self, clause: &mut Clause, tokens: &Range<usize>, unit: &Unit) {
-        let takes_it = |want: &Want| want.unit.is_none() && self.fields(&want.concept).any(|field| field.unit.as_ref().is_some_and(|own| own.converts_to(unit)));
+        let takes_it = |want: &Want| {
+            want.unit.is_none()
+                && self.fields(&want.concept).any(|field| field.unit.as_ref().is_some_and(|own| own.converts_to(unit)))
+        };
         let earlier: Vec<_> = (0..clause.wants.len()).filter(|at| clause.wants[*at].0 < tokens.start).collect();
         let mut chosen: Vec<_> = earlier.iter().copied().filter(|at| takes_it(&clause.wants[*at].1)).collect();
         if chosen.is_empty() {
@@ -212,21 +274,36 @@ impl Reader<'_> {
         let question = self.question;
         let is_content = |at: usize| {
             let word = question.word(at);
-            let is_filler = words::split(word).iter().all(|piece| words::is_stop_word(piece)) || is_request_word(word) || is_determiner(word);
+            let is_filler = words::split(word).iter().all(|piece| words::is_stop_word(piece))
+                || is_request_word(word)
+                || is_determiner(word);
             marker.free.get(at) == Some(&true) && !is_filler && !is_preposition(word)
         };
         for start in (0..marker.free.len()).filter(|at| is_content(*at) && !at.checked_sub(1).is_some_and(is_content)) {
             let tokens = start..(start..).find(|at| !is_content(*at)).unwrap_or(start);
-            let articles = (1..=2).take_while(|back| matches!(question.before(start, *back), "the" | "a" | "an" | "its" | "their" | "also")).count();
+            let articles = (1..=2)
+                .take_while(|back| {
+                    matches!(question.before(start, *back), "the" | "a" | "an" | "its" | "their" | "also")
+                })
+                .count();
             let (before, after) = (question.before(start, articles + 1), question.word(tokens.end));
             let asked_ends_at = |end: usize| self.asked.iter().any(|asked| asked.end == end);
             let asked_starts_near = |at: usize| self.asked.iter().any(|asked| (at..=at + 1).contains(&asked.start));
             let ends_phrase = tokens.end == marker.free.len() || is_conjunction(after) || is_preposition(after);
-            let listed_after = is_conjunction(before) && ends_phrase && self.asked.iter().any(|asked| asked.end <= start);
-            let listed_before = matches!(after, "and" | ",") && asked_starts_near(tokens.end + 1) && !is_preposition(before) && (after == "and" || start > 0);
-            let modifies = self.asked.iter().any(|asked| asked.start == tokens.end) || asked_ends_at(start) && after == "of" || (after == "of" && asked_starts_near(tokens.end + 1));
+            let listed_after =
+                is_conjunction(before) && ends_phrase && self.asked.iter().any(|asked| asked.end <= start);
+            let listed_before = matches!(after, "and" | ",")
+                && asked_starts_near(tokens.end + 1)
+                && !is_preposition(before)
+                && (after == "and" || start > 0);
+            let modifies = self.asked.iter().any(|asked| asked.start == tokens.end)
+                || asked_ends_at(start) && after == "of"
+                || (after == "of" && asked_starts_near(tokens.end + 1));
             let written = question.text_of(tokens.clone());
-            let labels_next = marker.marks.iter().any(|mark| mark.tokens.start == tokens.end && !matches!(mark.part, Part::Concept { .. }));
+            let labels_next = marker
+                .marks
+                .iter()
+                .any(|mark| mark.tokens.start == tokens.end && !matches!(mark.part, Part::Concept { .. }));
             if question.is_negated(start) && !is_preposition(before) && self.is_unmapped_field(written) {
                 continue;
             } else if (listed_after || listed_before) && !labels_next {
@@ -236,14 +313,18 @@ impl Reader<'_> {
             } else if modifies || (is_preposition(before) && !self.is_generic(&tokens, articles > 0, marker)) {
                 self.unused(tokens);
             } else {
-                self.reading.warnings.push(format!("`{written}` is not a known concept or value, and did not narrow the answer"));
+                self.reading
+                    .warnings
+                    .push(format!("`{written}` is not a known concept or value, and did not narrow the answer"));
             }
         }
     }
 
     /// "Of the sample" and "of materials with…" say what sort of record is meant, not which.
     fn is_generic(&self, tokens: &Range<usize>, has_article: bool, marker: &Marker<'_>) -> bool {
-        let narrowed_later = marker.marks.iter().any(|mark| mark.tokens.start >= tokens.end && matches!(mark.part, Part::Amount { .. } | Part::Given { .. }));
+        let narrowed_later = marker.marks.iter().any(|mark| {
+            mark.tokens.start >= tokens.end && matches!(mark.part, Part::Amount { .. } | Part::Given { .. })
+        });
         tokens.len() == 1 && (has_article || (words::is_plural(self.question.word(tokens.start)) && narrowed_later))
     }
 
@@ -251,13 +332,24 @@ impl Reader<'_> {
     fn is_explained(&self, phrase: &str) -> bool {
         let own_words = |contract: &&Contract| {
             let qualifiers = contract.fields.iter().flat_map(|field| field.qualifiers.keys());
-            let names = contract.aliases.iter().chain(qualifiers).chain(contract.inputs.iter().map(|input| &input.concept.name));
+            let names = contract
+                .aliases
+                .iter()
+                .chain(qualifiers)
+                .chain(contract.inputs.iter().map(|input| &input.concept.name));
             let path = contract.http.as_ref().map_or("", |http| &http.path);
-            names.map(String::as_str).chain([contract.id.endpoint(), &contract.summary, path]).flat_map(words::terms).collect::<Vec<_>>()
+            names
+                .map(String::as_str)
+                .chain([contract.id.endpoint(), &contract.summary, path])
+                .flat_map(words::terms)
+                .collect::<Vec<_>>()
         };
         let known: Vec<_> = self.suppliers.iter().flat_map(own_words).collect();
-        let neutral = |word: &str| matches!(word, "current" | "exact" | "reported" | "listed" | "recorded" | "registered");
-        words::split(phrase).iter().all(|word| neutral(word) || words::is_stop_word(word) || known.contains(&words::Term::of(word)))
+        let neutral =
+            |word: &str| matches!(word, "current" | "exact" | "reported" | "listed" | "recorded" | "registered");
+        words::split(phrase)
+            .iter()
+            .all(|word| neutral(word) || words::is_stop_word(word) || known.contains(&words::Term::of(word)))
     }
 
     fn is_unmapped_field(&self, phrase: &str) -> bool {
@@ -271,9 +363,13 @@ impl Reader<'_> {
         for (name, value) in &request.arguments {
             let is_concept = self.suppliers.iter().any(|contract| contract.input(name).is_some());
             let mut through = self.suppliers.iter().filter_map(|contract| contract.input_through(name));
-            let mapped = through.find(|input| input.template.is_none() && input.unit.is_none()).map(|input| &input.concept.name);
+            let mapped =
+                through.find(|input| input.template.is_none() && input.unit.is_none()).map(|input| &input.concept.name);
             match if is_concept { Some(name) } else { mapped } {
-                Some(concept) => drop(want.given.insert(concept.clone(), value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]))),
+                Some(concept) => drop(
+                    want.given
+                        .insert(concept.clone(), value.as_array().cloned().unwrap_or_else(|| vec![value.clone()])),
+                ),
                 None => drop(want.parameters.insert(name.clone(), value.clone())),
             }
         }
@@ -281,13 +377,19 @@ impl Reader<'_> {
 
     /// In "at a temperature of 300 K" the concept only says which qualifier is meant.
     fn labels_qualifier(&self, mark: &Mark, next: Option<&Mark>) -> bool {
-        let (Part::Concept { name, .. }, Some(Part::Amount { unit: Some(unit), .. })) = (&mark.part, next.map(|next| &next.part)) else { return false };
-        self.qualifiers_in(unit).contains(name) && (1..=2).any(|back| self.question.before(mark.tokens.start, back) == "at")
+        let (Part::Concept { name, .. }, Some(Part::Amount { unit: Some(unit), .. })) =
+            (&mark.part, next.map(|next| &next.part))
+        else {
+            return false;
+        };
+        self.qualifiers_in(unit).contains(name)
+            && (1..=2).any(|back| self.question.before(mark.tokens.start, back) == "at")
     }
 
     /// The suppliers' qualifiers that `unit` measures.
     fn qualifiers_in(&self, unit: &Unit) -> Vec<String> {
-        let qualifiers = self.suppliers.iter().flat_map(|contract| &contract.fields).flat_map(|field| &field.qualifiers);
+        let qualifiers =
+            self.suppliers.iter().flat_map(|contract| &contract.fields).flat_map(|field| &field.qualifiers);
         let mut names: Vec<_> = qualifiers
             .filter(|(_, qualifier)| match qualifier {
                 Qualifier::Fixed(QualifierValue::Quantity(quantity)) => quantity.unit.converts_to(unit),

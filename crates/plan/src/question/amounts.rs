@@ -5,7 +5,8 @@ use serde_json::Number;
 
 use super::tokens::{Token, text_of, word};
 
-const NUMBER_WORDS: [&str; 11] = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+const NUMBER_WORDS: [&str; 11] =
+    ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
 
 /// Longer phrases come before the shorter ones that they end with.
 const COMPARISONS: &[(&str, Comparison)] = &[
@@ -43,8 +44,12 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("!=", Comparison::NotEqual),
     ("≠", Comparison::NotEqual),
 ];
-const MORE: [&str; 12] = ["more", "greater", "higher", "larger", "bigger", "longer", "wider", "heavier", "hotter", "warmer", "faster", "denser"];
-const LESS: [&str; 11] = ["less", "fewer", "lower", "smaller", "shorter", "narrower", "lighter", "colder", "cooler", "slower", "cheaper"];
+const MORE: [&str; 12] = [
+    "more", "greater", "higher", "larger", "bigger", "longer", "wider", "heavier", "hotter", "warmer", "faster",
+    "denser",
+];
+const LESS: [&str; 11] =
+    ["less", "fewer", "lower", "smaller", "shorter", "narrower", "lighter", "colder", "cooler", "slower", "cheaper"];
 
 /// The number that a token spells, in digits or as a small word.
 pub(super) fn number(token: &str) -> Option<Number> {
@@ -59,20 +64,28 @@ pub(super) fn number(token: &str) -> Option<Number> {
 pub(super) fn attached(token: &str, units: &Units) -> Option<(Number, Unit)> {
     let (digits, symbol) = token.split_at(token.find(|c: char| c.is_alphabetic() || "°%℃℉".contains(c))?);
     let has_bare_exponent = symbol.contains(|c: char| c.is_ascii_digit()) && !symbol.contains(['/', '^']);
-    Some((number(digits.trim_end_matches('-'))?, units.unit(symbol))).filter(|(_, unit)| !unit.is_label() && !has_bare_exponent)
+    Some((number(digits.trim_end_matches('-'))?, units.unit(symbol)))
+        .filter(|(_, unit)| !unit.is_label() && !has_bare_exponent)
 }
 
 /// The longest unit that starts at token `at`, and how many tokens it takes.
 pub(super) fn unit_at(text: &str, tokens: &[Token<'_>], at: usize, units: &Units) -> Option<(Unit, usize)> {
     let could_be = |token: &&Token<'_>| {
         let is_english = matches!(token.text, "in" | "a" | "at" | "as" | "am" | "pm" | "us");
-        !token.quoted && !is_english && (token.text.starts_with(|c: char| c.is_alphabetic() || "°%‰℃℉".contains(c)) || token.text == "/")
+        !token.quoted
+            && !is_english
+            && (token.text.starts_with(|c: char| c.is_alphabetic() || "°%‰℃℉".contains(c)) || token.text == "/")
     };
     let most = tokens.iter().skip(at).take(4).take_while(could_be).count();
     // Side by side, only factors with exponents multiply: in "300 K Pa" the second word is something else.
     let is_one_unit = |length: &usize| {
         let words = &tokens[at..at + length];
-        let joins = |token: &Token<'_>| matches!(&*token.folded, "per" | "/" | "degrees" | "degree" | "deg" | "electron" | "nautical" | "fluid" | "fl");
+        let joins = |token: &Token<'_>| {
+            matches!(
+                &*token.folded,
+                "per" | "/" | "degrees" | "degree" | "deg" | "electron" | "nautical" | "fluid" | "fl"
+            )
+        };
         *length == 1 || words.iter().any(|token| joins(token) || token.text.contains(['-', '⁻']))
     };
     (1..=most).rev().filter(is_one_unit).find_map(|length| {
@@ -83,10 +96,12 @@ pub(super) fn unit_at(text: &str, tokens: &[Token<'_>], at: usize, units: &Units
 /// The comparison whose words end just before token `at`, and how many tokens they are.
 pub(super) fn comparison_before(tokens: &[Token<'_>], at: usize) -> Option<(Comparison, usize)> {
     let back = |count: usize| at.checked_sub(count).map_or("", |at| word(tokens, at));
-    let fixed = COMPARISONS.iter().find(|(phrase, _)| phrase.rsplit(' ').zip(1..).all(|(word, count)| back(count) == word));
+    let fixed =
+        COMPARISONS.iter().find(|(phrase, _)| phrase.rsplit(' ').zip(1..).all(|(word, count)| back(count) == word));
     fixed.map(|(phrase, comparison)| (*comparison, phrase.split(' ').count())).or_else(|| {
         let comparison = Some(Comparison::Greater).filter(|_| MORE.contains(&back(2)));
-        Some((comparison.or(Some(Comparison::Less).filter(|_| LESS.contains(&back(2))))?, 2)).filter(|_| back(1) == "than")
+        Some((comparison.or(Some(Comparison::Less).filter(|_| LESS.contains(&back(2))))?, 2))
+            .filter(|_| back(1) == "than")
     })
 }
 

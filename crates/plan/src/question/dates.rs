@@ -7,8 +7,20 @@ use jiff::{Span, Timestamp};
 use super::amounts;
 use super::tokens::{Token, word};
 
-const MONTHS: [&str; 12] =
-    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"];
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
 
 /// Which side of a period a question means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +84,9 @@ fn iso(text: &str) -> Option<Period> {
     if text.len() < 7 || text.as_bytes().get(4) != Some(&b'-') {
         return None;
     }
-    if let Ok(first) = format!("{text}-01").parse::<Date>().map_err(drop).and_then(|d| (text.len() == 7).then_some(d).ok_or(())) {
+    if let Ok(first) =
+        format!("{text}-01").parse::<Date>().map_err(drop).and_then(|d| (text.len() == 7).then_some(d).ok_or(()))
+    {
         return Some(Period::days(first, first.last_of_month()));
     }
     let day: Date = text.get(..10)?.parse().ok()?;
@@ -86,10 +100,22 @@ fn iso(text: &str) -> Option<Period> {
 /// "15 March 2024", "March 15, 2024", "March 2024", "in March" or "in 2024".
 fn written(tokens: &[Token<'_>], at: usize, today: Date) -> Option<(Period, usize)> {
     let ahead = |count: usize| word(tokens, at + count);
-    let month = |word: &str| MONTHS.iter().zip(1..).find(|(name, _)| word.len() >= 3 && name.starts_with(word) && (word.len() <= 4 || word == **name)).map(|(_, number)| number);
-    let day = |word: &str| ["st", "nd", "rd", "th", ""].iter().find_map(|ending| word.strip_suffix(ending)?.parse::<i8>().ok()).filter(|day| *day > 0);
+    let month = |word: &str| {
+        MONTHS
+            .iter()
+            .zip(1..)
+            .find(|(name, _)| word.len() >= 3 && name.starts_with(word) && (word.len() <= 4 || word == **name))
+            .map(|(_, number)| number)
+    };
+    let day = |word: &str| {
+        ["st", "nd", "rd", "th", ""]
+            .iter()
+            .find_map(|ending| word.strip_suffix(ending)?.parse::<i8>().ok())
+            .filter(|day| *day > 0)
+    };
     let year = |word: &str| word.parse::<i16>().ok().filter(|year| (1900..2200).contains(year));
-    let introduced = at > 0 && matches!(word(tokens, at - 1), "in" | "during" | "since" | "before" | "after" | "until" | "from");
+    let introduced =
+        at > 0 && matches!(word(tokens, at - 1), "in" | "during" | "since" | "before" | "after" | "until" | "from");
     let of = usize::from(ahead(1) == "of");
     let (day, month, mut length) = match (day(ahead(0)), month(ahead(0))) {
         (Some(day), _) => (Some(day), month(ahead(1 + of))?, 2 + of),
@@ -111,7 +137,9 @@ fn written(tokens: &[Token<'_>], at: usize, today: Date) -> Option<(Period, usiz
 
 /// "Yesterday", "last month", "the past 30 days" or "3 weeks ago".
 fn counted(words: [&str; 3], today: Date) -> Option<(Period, usize)> {
-    let unit = |word: &str| ["hour", "day", "week", "month", "year"].into_iter().find(|unit| word.trim_end_matches('s') == *unit);
+    let unit = |word: &str| {
+        ["hour", "day", "week", "month", "year"].into_iter().find(|unit| word.trim_end_matches('s') == *unit)
+    };
     let count = |word: &str| amounts::number(word)?.as_i64().filter(|count| (1..10_000).contains(count));
     let shifted = |from: Date, count: i64, unit: &str| {
         let span = match unit {
@@ -144,7 +172,10 @@ fn counted(words: [&str; 3], today: Date) -> Option<(Period, usize)> {
     };
     if let Some((count, unit, length)) = rolling {
         let other = shifted(today, direction * count, unit)?;
-        return Some((Period { length: Some((count, unit)), ..Period::relative(other.min(today), other.max(today)) }, length));
+        return Some((
+            Period { length: Some((count, unit)), ..Period::relative(other.min(today), other.max(today)) },
+            length,
+        ));
     }
     let unit = unit(words[1]).filter(|unit| !matches!(*unit, "hour" | "day"))?;
     let start = match unit {

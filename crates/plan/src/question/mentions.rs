@@ -18,7 +18,11 @@ pub(crate) enum Kind {
     Email,
     Period(Period),
     /// `op` is `Equal` unless words such as "above" came with it.
-    Amount { value: Number, unit: Option<Unit>, op: Comparison },
+    Amount {
+        value: Number,
+        unit: Option<Unit>,
+        op: Comparison,
+    },
     /// How many records are wanted: "top 10".
     Limit(Number),
     /// Two names with a slash between.
@@ -59,7 +63,11 @@ pub(super) fn find(text: &str, tokens: &[Token<'_>], today: Date, units: &Units)
 
 fn is_short_code(token: &Token<'_>) -> bool {
     let has = |class: fn(&u8) -> bool| token.text.as_bytes().iter().any(class);
-    !token.quoted && token.text.len() <= 4 && has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && !has(u8::is_ascii_lowercase)
+    !token.quoted
+        && token.text.len() <= 4
+        && has(u8::is_ascii_digit)
+        && has(u8::is_ascii_uppercase)
+        && !has(u8::is_ascii_lowercase)
 }
 
 struct Finder<'q> {
@@ -78,9 +86,14 @@ impl Finder<'_> {
             return Some(self.push(at..at + 1, token.text, Kind::Quoted));
         }
         let has_unit = || amounts::unit_at(self.text, self.tokens, at + 1, self.units).is_some();
-        let period = dates::period_at(self.tokens, at, self.today).filter(|(_, length)| *length > 1 || token.text.len() != 4 || !has_unit());
+        let period = dates::period_at(self.tokens, at, self.today)
+            .filter(|(_, length)| *length > 1 || token.text.len() != 4 || !has_unit());
         if let Some((period, length)) = period {
-            return Some(self.push(at..at + length, text_of(self.text, &self.tokens[at..at + length]), Kind::Period(period)));
+            return Some(self.push(
+                at..at + length,
+                text_of(self.text, &self.tokens[at..at + length]),
+                Kind::Period(period),
+            ));
         }
         self.take_range(at).or_else(|| self.take_amount(at)).or_else(|| {
             let (kind, length) = self.classify(at)?;
@@ -101,7 +114,8 @@ impl Finder<'_> {
         let Some(value) = amounts::number(token.folded.trim_start_matches(['#', '$', '€', '£'])) else {
             return amounts::attached(token.text, self.units).map(|(value, unit)| (value, Some(unit), at + 1));
         };
-        let currency = [('$', "USD"), ('€', "EUR"), ('£', "GBP")].into_iter().find(|(sign, _)| token.text.starts_with(*sign));
+        let currency =
+            [('$', "USD"), ('€', "EUR"), ('£', "GBP")].into_iter().find(|(sign, _)| token.text.starts_with(*sign));
         Some(match amounts::unit_at(self.text, self.tokens, at + 1, self.units) {
             Some((unit, length)) => (value, Some(unit), at + 1 + length),
             None => (value, currency.map(|(_, code)| self.units.unit(code)), at + 1),
@@ -120,7 +134,9 @@ impl Finder<'_> {
             let high = self.amount_at(low.2 + 1)?;
             let joined = match word(self.tokens, low.2) {
                 "and" => opener == "between",
-                "to" | "–" | "-" => opener == "between" || high.1.is_some() || (opener == "from" && (low.0.is_f64() || high.0.is_f64())),
+                "to" | "–" | "-" => {
+                    opener == "between" || high.1.is_some() || (opener == "from" && (low.0.is_f64() || high.0.is_f64()))
+                }
                 _ => false,
             };
             joined.then_some((low, high))
@@ -148,11 +164,18 @@ impl Finder<'_> {
     /// "Top 10", or "show 5 open issues", as against "issue 5 comments".
     fn is_limit(&self, at: usize, value: &Number) -> bool {
         let before = at.checked_sub(1).map_or("", |before| word(self.tokens, before));
-        let ranked = matches!(before, "top" | "first" | "last" | "latest" | "newest" | "recent" | "limit" | "next" | "max");
-        let unlabelled = at == 0 || !before.contains(char::is_alphabetic) || words::is_stop_word(before) || super::is_request_word(before);
-        let noun_phrase = (at + 1..at + 5).map(|next| word(self.tokens, next)).take_while(|next| next.contains(char::is_alphabetic) && !words::is_stop_word(next));
+        let ranked =
+            matches!(before, "top" | "first" | "last" | "latest" | "newest" | "recent" | "limit" | "next" | "max");
+        let unlabelled = at == 0
+            || !before.contains(char::is_alphabetic)
+            || words::is_stop_word(before)
+            || super::is_request_word(before);
+        let noun_phrase = (at + 1..at + 5)
+            .map(|next| word(self.tokens, next))
+            .take_while(|next| next.contains(char::is_alphabetic) && !words::is_stop_word(next));
         let counts_things = noun_phrase.into_iter().any(words::is_plural) && !self.tokens[at].text.starts_with('#');
-        value.as_u64().is_some_and(|count| (1..=1000).contains(&count)) && (ranked || (unlabelled && counts_things && !super::is_preposition(before)))
+        value.as_u64().is_some_and(|count| (1..=1000).contains(&count))
+            && (ranked || (unlabelled && counts_things && !super::is_preposition(before)))
     }
 
     fn classify(&self, at: usize) -> Option<(Kind, usize)> {
@@ -165,7 +188,9 @@ impl Finder<'_> {
             _ if matches!(&*token.folded, "e.g" | "i.e" | "and/or" | "w/o" | "n/a") => return None,
             Some((left, right)) if !left.is_empty() && !right.is_empty() && !right.contains('/') => Kind::Pair,
             // Postcodes and the like are written in two groups.
-            _ if self.tokens.get(at..at + 2).is_some_and(|both| both.iter().all(is_short_code)) => return Some((Kind::Code, 2)),
+            _ if self.tokens.get(at..at + 2).is_some_and(|both| both.iter().all(is_short_code)) => {
+                return Some((Kind::Code, 2));
+            }
             _ if text.contains(|c: char| c.is_ascii_digit() || "/.:#@".contains(c)) => Kind::Code,
             _ if text.contains('_') && !text.split('_').all(is_english) => Kind::Code,
             _ => return self.name_at(at).map(|length| (Kind::Name, length)),

@@ -48,7 +48,9 @@ impl<'a> Question<'a> {
 
     /// Whether the token at `at` is followed by `'s`.
     pub fn is_possessive(&self, at: usize) -> bool {
-        self.tokens.get(at).is_some_and(|token| ["'s", "’s"].iter().any(|ending| self.text[token.span.end..].starts_with(ending)))
+        self.tokens
+            .get(at)
+            .is_some_and(|token| ["'s", "’s"].iter().any(|ending| self.text[token.span.end..].starts_with(ending)))
     }
 
     pub fn mention_at(&self, token: usize) -> Option<&Mention> {
@@ -58,7 +60,9 @@ impl<'a> Question<'a> {
     /// Whether "not", "without" or the like governs the token at `at`.
     pub fn is_negated(&self, at: usize) -> bool {
         let mut before = (1..=3).map(|back| self.before(at, back));
-        let governing = before.find(|word| !matches!(*word, "the" | "a" | "an" | "its" | "their" | "any" | "for" | "than" | "yet" | "been"));
+        let governing = before.find(|word| {
+            !matches!(*word, "the" | "a" | "an" | "its" | "their" | "any" | "for" | "than" | "yet" | "been")
+        });
         governing.is_some_and(|word| NEGATIONS.contains(&word) || word.ends_with("n't"))
     }
 }
@@ -67,12 +71,32 @@ const NEGATIONS: [&str; 9] = ["not", "no", "non", "nor", "without", "except", "e
 
 /// Words that put a noun into a relation with what came before.
 pub(crate) fn is_preposition(word: &str) -> bool {
-    matches!(word, "of" | "for" | "in" | "on" | "at" | "by" | "from" | "about" | "to" | "with" | "under" | "near" | "regarding")
+    matches!(
+        word,
+        "of" | "for" | "in" | "on" | "at" | "by" | "from" | "about" | "to" | "with" | "under" | "near" | "regarding"
+    )
 }
 
 /// Words that stand before a common noun.
 pub(crate) fn is_determiner(word: &str) -> bool {
-    matches!(word, "the" | "a" | "an" | "this" | "that" | "these" | "those" | "my" | "our" | "its" | "their" | "each" | "every" | "all" | "any")
+    matches!(
+        word,
+        "the"
+            | "a"
+            | "an"
+            | "this"
+            | "that"
+            | "these"
+            | "those"
+            | "my"
+            | "our"
+            | "its"
+            | "their"
+            | "each"
+            | "every"
+            | "all"
+            | "any"
+    )
 }
 
 /// Words with which anything is asked for, and which say nothing of what.

@@ -60,10 +60,12 @@ pub(crate) fn split(text: &str) -> Vec<Token<'_>> {
 
 /// If `rest` opens a quotation that closes: where its inside is, and its whole length.
 fn quotation(rest: &str) -> Option<(Range<usize>, usize)> {
-    const QUOTES: [(char, char); 7] = [('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’'), ('`', '`'), ('«', '»'), ('「', '」')];
+    const QUOTES: [(char, char); 7] =
+        [('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’'), ('`', '`'), ('«', '»'), ('「', '」')];
     let (open, close) = QUOTES.into_iter().find(|(open, _)| rest.starts_with(*open))?;
     let inside = &rest[open.len_utf8()..];
-    let is_possessive = open == '\'' && inside.strip_prefix('s').is_some_and(|after| !after.starts_with(char::is_alphanumeric));
+    let is_possessive =
+        open == '\'' && inside.strip_prefix('s').is_some_and(|after| !after.starts_with(char::is_alphanumeric));
     let ends_here = |at: &usize| !inside[at + close.len_utf8()..].starts_with(|c: char| c.is_ascii_alphanumeric());
     let end = inside.match_indices(close).map(|(at, _)| at).find(ends_here).filter(|_| !is_possessive)?;
     Some((open.len_utf8()..open.len_utf8() + end, open.len_utf8() + end + close.len_utf8()))
@@ -78,20 +80,25 @@ fn first_piece(chunk: &str) -> usize {
     }
     // A bracket that closes inside the word belongs to it, as in `(NH4)2SO4`.
     let closes_inside = chunk.split_once([')', ']']).is_some_and(|(_, after)| after.starts_with(char::is_alphanumeric));
-    let starts_value = chunk.starts_with(['-', '−', '+', '.', '#', '@', '$', '€', '£', '/', '°', '_']) && chunk.contains(char::is_alphanumeric);
+    let starts_value = chunk.starts_with(['-', '−', '+', '.', '#', '@', '$', '€', '£', '/', '°', '_'])
+        && chunk.contains(char::is_alphanumeric);
     if !chunk.starts_with(char::is_alphanumeric) && !starts_value && !(chunk.starts_with(['(', '[']) && closes_inside) {
         return first;
     }
     let splits = |(at, c): &(usize, char)| {
         let rest = &chunk[at + c.len_utf8()..];
-        let groups_digits = chunk[..*at].trim_start_matches(['-', '$']).bytes().all(|b| b.is_ascii_digit() || b == b',')
-            && rest.bytes().take_while(u8::is_ascii_digit).count() == 3;
+        let groups_digits =
+            chunk[..*at].trim_start_matches(['-', '$']).bytes().all(|b| b.is_ascii_digit() || b == b',')
+                && rest.bytes().take_while(u8::is_ascii_digit).count() == 3;
         let is_operator = OPERATORS.contains(c) || (*c == '!' && rest.starts_with('='));
-        *at > 0 && !chunk.contains("://") && (is_operator || matches!(c, ';' | '–' | '—' | '，') || (*c == ',' && !groups_digits))
+        *at > 0
+            && !chunk.contains("://")
+            && (is_operator || matches!(c, ';' | '–' | '—' | '，') || (*c == ',' && !groups_digits))
     };
     let mut piece = &chunk[..chunk.char_indices().find(splits).map_or(chunk.len(), |(at, _)| at)];
     loop {
-        let unbalanced = |open, close| piece.ends_with(close) && piece.matches(close).count() > piece.matches(open).count();
+        let unbalanced =
+            |open, close| piece.ends_with(close) && piece.matches(close).count() > piece.matches(open).count();
         let shorter = if unbalanced('(', ')') || unbalanced('[', ']') {
             &piece[..piece.len() - 1]
         } else {
@@ -115,13 +122,19 @@ mod tests {
 
     #[test]
     fn values_stay_whole_and_punctuation_does_not() {
-        assert_eq!(texts("gap of Ca(OH)2, (NH4)2SO4 (in eV)?"), ["gap", "of", "Ca(OH)2", ",", "(NH4)2SO4", "(", "in", "eV", ")", "?"]);
+        assert_eq!(
+            texts("gap of Ca(OH)2, (NH4)2SO4 (in eV)?"),
+            ["gap", "of", "Ca(OH)2", ",", "(NH4)2SO4", "(", "in", "eV", ")", "?"]
+        );
         assert_eq!(texts("gap>=1,000.5 at 4.1,-2.7"), ["gap", ">=", "1,000.5", "at", "4.1", ",", "-2.7"]);
         assert_eq!(texts("see https://a.example/x?y=1,2."), ["see", "https://a.example/x?y=1,2", "."]);
     }
 
     #[test]
     fn apostrophes_are_not_quotes() {
-        assert_eq!(texts("what's Ana's 'rock 'n roll' users' list"), ["what", "Ana", "rock 'n roll", "users", "'", "list"]);
+        assert_eq!(
+            texts("what's Ana's 'rock 'n roll' users' list"),
+            ["what", "Ana", "rock 'n roll", "users", "'", "list"]
+        );
     }
 }

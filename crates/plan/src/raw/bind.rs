@@ -82,10 +82,19 @@ impl Binder<'_> {
             let is_open = |(at, value): &(usize, Value)| match bound.arguments.get(name(*at)) {
                 None => true,
                 // The two ends of a range share one object, and several values one list.
-                Some(Value::Object(known)) => value.as_object().is_some_and(|more| more.keys().all(|key| !known.contains_key(key))),
-                Some(known) => known.is_array() && stated.firm && !given.contains_key(name(*at)) && matches!(self.question.before(stated.tokens.start, 1), "," | "and" | "or"),
+                Some(Value::Object(known)) => {
+                    value.as_object().is_some_and(|more| more.keys().all(|key| !known.contains_key(key)))
+                }
+                Some(known) => {
+                    known.is_array()
+                        && stated.firm
+                        && !given.contains_key(name(*at))
+                        && matches!(self.question.before(stated.tokens.start, 1), "," | "and" | "or")
+                }
             };
-            if placed[offer.value] || stated.tokens.clone().any(|token| bound.has_spent(token)) && offer.conditions.is_empty() {
+            if placed[offer.value]
+                || stated.tokens.clone().any(|token| bound.has_spent(token)) && offer.conditions.is_empty()
+            {
                 continue;
             }
             let overridden = offer.settings.iter().any(|(at, _)| given.contains_key(name(*at))) && stated.firm;
@@ -103,18 +112,26 @@ impl Binder<'_> {
             bound.conditions.extend(offer.conditions);
             bound.spent.push(stated.tokens.clone());
             let is_foreign = self.wording.at(stated.tokens.start).any(Word::is_foreign);
-            *if stated.firm || (is_foreign && offer.cue >= ENOUGH) { &mut bound.cues } else { &mut bound.weak_cues } += offer.cue;
+            *if stated.firm || (is_foreign && offer.cue >= ENOUGH) { &mut bound.cues } else { &mut bound.weak_cues } +=
+                offer.cue;
             bound.placed += usize::from(stated.firm);
             bound.guessed += usize::from(offer.cue < ENOUGH);
         }
         self.take_fellows(&mut bound);
         self.set_options(&mut bound);
-        let is_given = |stated: &Stated| given.values().any(|value| schemarouter_contract::text::plain(value) == stated.text);
-        let has_no_place = |(at, stated): &(usize, &Stated)| stated.firm && !placed[*at] && !stated.tokens.clone().all(|token| bound.has_spent(token)) && !is_given(stated);
+        let is_given =
+            |stated: &Stated| given.values().any(|value| schemarouter_contract::text::plain(value) == stated.text);
+        let has_no_place = |(at, stated): &(usize, &Stated)| {
+            stated.firm
+                && !placed[*at]
+                && !stated.tokens.clone().all(|token| bound.has_spent(token))
+                && !is_given(stated)
+        };
         bound.unused = self.values.iter().enumerate().filter(has_no_place).map(|(at, _)| at).collect();
         for parameter in self.contract.parameters.iter().filter(|parameter| parameter.required) {
             let shape = parameter.schema.shape();
-            let only = Some(shape.choices()).filter(|choices| choices.len() == 1).and_then(|choices| choices.first().copied());
+            let only =
+                Some(shape.choices()).filter(|choices| choices.len() == 1).and_then(|choices| choices.first().copied());
             if let Some(value) = only.filter(|_| !bound.arguments.contains_key(&parameter.name)) {
                 bound.arguments.insert(parameter.name.clone(), value.clone());
             }
@@ -124,10 +141,20 @@ impl Binder<'_> {
 
     /// In "the north and south branches" the first word is a value because the second is.
     fn take_fellows(&self, bound: &mut Bound) {
-        for fellow in self.values.iter().rev().filter(|stated| stated.kind.is_none() && matches!(self.question.word(stated.tokens.end), "and" | "or" | ",")) {
-            let next = self.values.iter().find(|next| next.kind.is_none() && next.tokens.start == fellow.tokens.end + 1 && bound.has_spent(next.tokens.start));
+        for fellow in self.values.iter().rev().filter(|stated| {
+            stated.kind.is_none() && matches!(self.question.word(stated.tokens.end), "and" | "or" | ",")
+        }) {
+            let next = self.values.iter().find(|next| {
+                next.kind.is_none() && next.tokens.start == fellow.tokens.end + 1 && bound.has_spent(next.tokens.start)
+            });
             let is_before_label = next.is_some_and(|next| words::is_plural(self.question.word(next.tokens.end)));
-            let list = next.and_then(|next| bound.arguments.values_mut().filter_map(Value::as_array_mut).find(|list| list.iter().any(|item| *item == *next.text)));
+            let list = next.and_then(|next| {
+                bound
+                    .arguments
+                    .values_mut()
+                    .filter_map(Value::as_array_mut)
+                    .find(|list| list.iter().any(|item| *item == *next.text))
+            });
             if let Some(list) = list.filter(|_| is_before_label) {
                 list.insert(0, fellow.text.as_str().into());
                 bound.spent.push(fellow.tokens.clone());
@@ -159,7 +186,9 @@ impl Binder<'_> {
     fn unit_of(&self, at: usize) -> Option<Unit> {
         let parameter = &self.contract.parameters[at];
         let numeric = self.profile.parameters[at].types.iter().any(|json_type| json_type.is_numeric());
-        let mapped = || self.contract.fields.iter().find(|field| field.path.as_property() == Some(&parameter.name))?.unit.clone();
+        let mapped = || {
+            self.contract.fields.iter().find(|field| field.path.as_property() == Some(&parameter.name))?.unit.clone()
+        };
         numeric.then(|| mapped().or_else(|| Some(self.units.unit(parameter.schema.shape().unit()?)))).flatten()
     }
 
@@ -169,13 +198,17 @@ impl Binder<'_> {
         let by_label = self.label_cue(stated, parameter);
         let plain = |cue: f32, settings| Some(Offer { value, cue, settings, conditions: Vec::new() });
         if stated.kind.is_none() || !stated.firm && stated.kind == Some(Kind::Name) {
-            let cue = self.bare_cue(stated, parameter, by_label).or_else(|| self.is_recognised(stated, at).then_some(1.0));
+            let cue =
+                self.bare_cue(stated, parameter, by_label).or_else(|| self.is_recognised(stated, at).then_some(1.0));
             let coded = matches!(parameter.purpose, Purpose::Country | Purpose::Language) && stated.kind.is_some();
             let cue = cue.or(coded.then_some(0.0))?;
             let (converted, by_form) = self.target(at).convert(stated, before)?;
-            return plain(cue.max(if coded { by_form } else { 0.0 }), vec![(at, self.spelled(converted, at)?)]).filter(|offer| offer.cue > 0.0);
+            return plain(cue.max(if coded { by_form } else { 0.0 }), vec![(at, self.spelled(converted, at)?)])
+                .filter(|offer| offer.cue > 0.0);
         }
-        if let (Some(Kind::Pair), Some(partner), Some((left, right))) = (&stated.kind, parameter.partner, stated.text.split_once('/')) {
+        if let (Some(Kind::Pair), Some(partner), Some((left, right))) =
+            (&stated.kind, parameter.partner, stated.text.split_once('/'))
+        {
             return plain(1.05, vec![(at, left.into()), (partner, right.into())]);
         }
         if let Some(offer) = self.condition(value, stated, at, by_label) {
@@ -183,34 +216,51 @@ impl Binder<'_> {
         }
         let (converted, by_form) = self.target(at).convert(stated, before)?;
         let mut settings = vec![(at, self.spelled(converted, at)?)];
-        if let (Some(Kind::Period(period)), Purpose::Time(edge @ (Edge::From | Edge::Until))) = (&stated.kind, parameter.purpose)
+        if let (Some(Kind::Period(period)), Purpose::Time(edge @ (Edge::From | Edge::Until))) =
+            (&stated.kind, parameter.purpose)
             && period.edge == Edge::During
         {
             // A whole period needs both ends, unless it runs up to today.
-            let is_other_end = |other: &ParameterProfile| other.purpose == Purpose::Time(Edge::Until) && other.words.len() == parameter.words.len() && other.words.iter().zip(&parameter.words).filter(|(a, b)| a != b).count() == 1;
+            let is_other_end = |other: &ParameterProfile| {
+                other.purpose == Purpose::Time(Edge::Until)
+                    && other.words.len() == parameter.words.len()
+                    && other.words.iter().zip(&parameter.words).filter(|(a, b)| a != b).count() == 1
+            };
             match self.profile.parameters.iter().position(is_other_end).filter(|_| edge == Edge::From) {
                 Some(end) => settings.push((end, self.target(end).convert(stated, before)?.0)),
                 None if edge == Edge::From && period.length.is_some() => {}
                 None => return None,
             }
         }
-        let by_preposition = if parameter.words.first().is_some_and(|word| word == before) && parameter.words.len() == 1 { 1.0 } else { 0.0 };
+        let by_preposition = if parameter.words.first().is_some_and(|word| word == before) && parameter.words.len() == 1
+        {
+            1.0
+        } else {
+            0.0
+        };
         let by_concept = if self.is_recognised(stated, at) { 1.0 } else { 0.0 };
-        let mut cue = [by_label, by_form, by_preposition, by_concept].into_iter().fold(0.0, f32::max) + 0.2 * by_label.min(by_form);
+        let mut cue = [by_label, by_form, by_preposition, by_concept].into_iter().fold(0.0, f32::max)
+            + 0.2 * by_label.min(by_form);
         if matches!(parameter.purpose, Purpose::Time(_)) && by_label == 0.0 {
             // With no label, the plainest of several time parameters is meant.
-            let plain_words = ["date", "time", "created", "start", "end", "begin", "from", "to", "since", "until", "before", "after", "min", "max", "at"];
+            let plain_words = [
+                "date", "time", "created", "start", "end", "begin", "from", "to", "since", "until", "before", "after",
+                "min", "max", "at",
+            ];
             cue -= 0.1 * parameter.words.iter().filter(|word| !plain_words.contains(&word.as_str())).count() as f32;
         }
         if cue < ENOUGH && stated.kind == Some(Kind::Name) && parameter.purpose == Purpose::Identifier {
             return None;
         }
         if cue < ENOUGH && parameter.required {
-            let names_something_else = stated.labels.iter().any(|(label, closeness)| *closeness == 1.0 && self.wording.words[*label].known);
+            let names_something_else =
+                stated.labels.iter().any(|(label, closeness)| *closeness == 1.0 && self.wording.words[*label].known);
             // Values tend to be said from the innermost outwards.
-            cue = if names_something_else { 0.14 } else { 0.15 } + parameter.position.unwrap_or(0) as f32 * 1e-3 / (2.0 + value as f32);
+            cue = if names_something_else { 0.14 } else { 0.15 }
+                + parameter.position.unwrap_or(0) as f32 * 1e-3 / (2.0 + value as f32);
         }
-        plain(cue + if parameter.required { 0.02 } else { 0.0 }, settings).filter(|_| parameter.required || cue >= ENOUGH)
+        plain(cue + if parameter.required { 0.02 } else { 0.0 }, settings)
+            .filter(|_| parameter.required || cue >= ENOUGH)
     }
 
     /// A compared number or a period, on a route that takes conditions.
@@ -221,8 +271,12 @@ impl Binder<'_> {
         let target = self.target(at);
         let on = |op, value| Condition { field: FieldPath::property(&self.contract.parameters[at].name), op, value };
         let (conditions, by_form) = match stated.kind.as_ref()? {
-            Kind::Amount { value, unit, op } if *op != Comparison::Equal && target.profile.types.iter().any(|t| t.is_numeric()) => {
-                let (converted, by_form) = target.amount(value, unit.as_ref()).or_else(|| Some((value.clone().into(), 0.0)).filter(|_| unit.is_none()))?;
+            Kind::Amount { value, unit, op }
+                if *op != Comparison::Equal && target.profile.types.iter().any(|t| t.is_numeric()) =>
+            {
+                let (converted, by_form) = target
+                    .amount(value, unit.as_ref())
+                    .or_else(|| Some((value.clone().into(), 0.0)).filter(|_| unit.is_none()))?;
                 (vec![on(*op, converted)], by_form)
             }
             Kind::Period(period) if matches!(target.profile.purpose, Purpose::Time(_)) => {
@@ -230,17 +284,22 @@ impl Binder<'_> {
                 let excludes_day = matches!(self.question.before(stated.tokens.start, 1), "before" | "after");
                 let day = |period| target.day(period);
                 let bounds = match period.edge {
-                    Edge::From if excludes_day && period.first == period.last => vec![on(Comparison::AtLeast, day(&after_last)?)],
+                    Edge::From if excludes_day && period.first == period.last => {
+                        vec![on(Comparison::AtLeast, day(&after_last)?)]
+                    }
                     Edge::From => vec![on(Comparison::AtLeast, day(period)?)],
                     Edge::Until => vec![on(Comparison::Less, day(if excludes_day { period } else { &after_last })?)],
-                    Edge::During => vec![on(Comparison::AtLeast, day(period)?), on(Comparison::Less, day(&after_last)?)],
+                    Edge::During => {
+                        vec![on(Comparison::AtLeast, day(period)?), on(Comparison::Less, day(&after_last)?)]
+                    }
                 };
                 (bounds, 0.6)
             }
             _ => return None,
         };
         // The upper end of "between 1 and 2" shares the label of the lower.
-        let lower_end = self.values.iter().find(|other| other.tokens.end == stated.tokens.start && other.text == stated.text);
+        let lower_end =
+            self.values.iter().find(|other| other.tokens.end == stated.tokens.start && other.text == stated.text);
         let by_label = lower_end.map_or(by_label, |lower_end| self.label_cue(lower_end, target.profile));
         let cue = by_label.max(by_form) + 0.2 * by_label.min(by_form);
         (cue >= ENOUGH).then(|| Offer { value, cue, settings: Vec::new(), conditions })
@@ -250,12 +309,18 @@ impl Binder<'_> {
         let cue = |(label, closeness): &(usize, f32)| {
             let word = &self.wording.words[*label];
             let is_whole_name = parameter.words.first() == Some(&word.folded) && parameter.name.is_empty();
-            let by_name = word.best_of(&parameter.name).max(0.95 * word.best_of(&parameter.collection)).max(if is_whole_name { 0.7 } else { 0.0 });
-            let by_description = if word.is_filler || self.is_subject(word) { 0.0 } else { 0.45 * word.best_of(&parameter.description) };
+            let by_name = word
+                .best_of(&parameter.name)
+                .max(0.95 * word.best_of(&parameter.collection))
+                .max(if is_whole_name { 0.7 } else { 0.0 });
+            let by_description =
+                if word.is_filler || self.is_subject(word) { 0.0 } else { 0.45 * word.best_of(&parameter.description) };
             closeness * by_name.max(by_description)
         };
         let best = stated.labels.iter().map(cue).fold(0.0, f32::max);
-        let said = |term: &&words::Term| stated.labels.iter().any(|(label, _)| self.wording.words[*label].likeness(**term) > 0.0);
+        let said = |term: &&words::Term| {
+            stated.labels.iter().any(|(label, _)| self.wording.words[*label].likeness(**term) > 0.0)
+        };
         let unsaid = parameter.name.len() - parameter.name.iter().filter(said).count();
         best * (1.0 - 0.12 * unsaid.min(3) as f32)
     }
@@ -263,32 +328,61 @@ impl Binder<'_> {
     /// A bare word is a value only where the grammar or a label says so, and the route has no other use for it.
     fn bare_cue(&self, stated: &Stated, parameter: &ParameterProfile, by_label: f32) -> Option<f32> {
         let (question, start) = (self.question, stated.tokens.start);
-        let is_free_text = parameter.choices.is_empty() && !matches!(parameter.purpose, Purpose::Country | Purpose::Language);
+        let is_free_text =
+            parameter.choices.is_empty() && !matches!(parameter.purpose, Purpose::Country | Purpose::Language);
         if stated.hint == Some(Purpose::Query) && parameter.purpose == Purpose::Query {
             return Some(0.8);
         }
         let is_own_word = |word: &Word| {
             let in_fields = self.profile.top_fields.iter().any(|field| field.terms.contains(&word.term));
-            in_fields || self.profile.summary.contains(&word.term) || self.profile.segments.iter().any(|s| s.terms.contains(&word.term)) || parameter.name.contains(&word.term)
+            in_fields
+                || self.profile.summary.contains(&word.term)
+                || self.profile.segments.iter().any(|s| s.terms.contains(&word.term))
+                || parameter.name.contains(&word.term)
         };
         let foreign = self.wording.at(start).any(Word::is_foreign) && !words::is_plural(question.word(start));
-        let label_first = stated.labels.first().is_some_and(|(label, _)| self.wording.words[*label].token < start && self.wording.words[*label].best_of(&[&parameter.name[..], &parameter.collection].concat()) > 0.5);
+        let label_first = stated.labels.first().is_some_and(|(label, _)| {
+            self.wording.words[*label].token < start
+                && self.wording.words[*label].best_of(&[&parameter.name[..], &parameter.collection].concat()) > 0.5
+        });
         let in_phrase = match label_first {
-            true => follows_preposition(question, start.saturating_sub(1)) && !question.word(start).ends_with("ed") || question.before(start, 1).ends_with("ed") || question.before(start, 2).ends_with("ed") || matches!(question.before(start, 1), "is" | "=" | "named" | "called"),
-            false => matches!(question.before(start, 1), "the" | "my") && (follows_preposition(question, start - 1) || foreign),
+            true => {
+                follows_preposition(question, start.saturating_sub(1)) && !question.word(start).ends_with("ed")
+                    || question.before(start, 1).ends_with("ed")
+                    || question.before(start, 2).ends_with("ed")
+                    || matches!(question.before(start, 1), "is" | "=" | "named" | "called")
+            }
+            false => {
+                matches!(question.before(start, 1), "the" | "my")
+                    && (follows_preposition(question, start - 1) || foreign)
+            }
         };
         // "On branch develop", where only the parameter's description speaks of branches.
-        let is_introduced = start > 1 && stated.labels.first().is_some_and(|(label, _)| self.wording.words[*label].token + 1 == start && !words::is_plural(&self.wording.words[*label].folded))
-            && crate::question::is_preposition(question.before(start, 2)) && self.wording.at(start + 1).next().is_none() && !words::is_plural(question.word(start));
-        let is_column_value = self.contract.filtering != Filtering::None && label_first && question.before(start, 2) != "and" && self.wording.at(stated.tokens.end).next().is_none();
+        let is_introduced = start > 1
+            && stated.labels.first().is_some_and(|(label, _)| {
+                self.wording.words[*label].token + 1 == start && !words::is_plural(&self.wording.words[*label].folded)
+            })
+            && crate::question::is_preposition(question.before(start, 2))
+            && self.wording.at(start + 1).next().is_none()
+            && !words::is_plural(question.word(start));
+        let is_column_value = self.contract.filtering != Filtering::None
+            && label_first
+            && question.before(start, 2) != "and"
+            && self.wording.at(stated.tokens.end).next().is_none();
         if !is_free_text || self.wording.at(start).any(is_own_word) && !foreign {
             None
-        } else if (by_label >= 0.45 && (foreign || in_phrase)) || (by_label >= 0.7 && (is_column_value || stated.kind.is_some())) || (by_label >= 0.3 && is_introduced) {
+        } else if (by_label >= 0.45 && (foreign || in_phrase))
+            || (by_label >= 0.7 && (is_column_value || stated.kind.is_some()))
+            || (by_label >= 0.3 && is_introduced)
+        {
             Some(by_label * if foreign { 0.9 } else { 0.6 })
         } else {
-            let stands_alone = (follows_preposition(question, start) && !question.word(start).ends_with("ing")) || stated.kind.is_some();
-            let takes_names = parameter.purpose != Purpose::Identifier || parameter.words.iter().any(|word| word == "slug");
-            (((foreign && stands_alone) || question.is_possessive(start)) && parameter.required && takes_names).then_some(0.25)
+            let stands_alone = (follows_preposition(question, start) && !question.word(start).ends_with("ing"))
+                || stated.kind.is_some();
+            let takes_names =
+                parameter.purpose != Purpose::Identifier || parameter.words.iter().any(|word| word == "slug");
+            (((foreign && stands_alone) || question.is_possessive(start)) && parameter.required && takes_names)
+                .then_some(0.25)
         }
     }
 

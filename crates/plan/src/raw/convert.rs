@@ -29,7 +29,11 @@ impl Target<'_> {
         let (value, cue) = match (&stated.kind, purpose) {
             (_, Purpose::Plumbing | Purpose::Flag | Purpose::Sort | Purpose::Direction) => return None,
             (Some(Kind::Limit(count)), Purpose::Limit) => (self.number(count)?, 1.0),
-            (Some(Kind::Amount { value, unit: None, op: Comparison::Equal | Comparison::AtMost }), Purpose::Limit) if before != "#" => (self.number(value)?, 0.0),
+            (Some(Kind::Amount { value, unit: None, op: Comparison::Equal | Comparison::AtMost }), Purpose::Limit)
+                if before != "#" =>
+            {
+                (self.number(value)?, 0.0)
+            }
             (_, Purpose::Limit) => return None,
             (Some(Kind::Period(period)), Purpose::Time(edge)) => self.moment(period, edge)?,
             (Some(Kind::Period(period)), _) => {
@@ -43,7 +47,8 @@ impl Target<'_> {
                     Comparison::Equal => !matches!(purpose, Purpose::Least | Purpose::Most),
                     _ => false,
                 };
-                let by_text = || self.text(stated, before).filter(|_| *op == Comparison::Equal && stated.tokens.len() == 1);
+                let by_text =
+                    || self.text(stated, before).filter(|_| *op == Comparison::Equal && stated.tokens.len() == 1);
                 let is_text = self.profile.types == [JsonType::String];
                 if is_text { by_text()? } else { self.amount(value, unit.as_ref()).filter(|_| suits)? }
             }
@@ -52,7 +57,8 @@ impl Target<'_> {
             _ => self.text(stated, before)?,
         };
         let cue = if stated.hint == Some(purpose) { 1.0 } else { cue };
-        let is_listed = self.profile.choices.is_empty() || self.profile.choices.iter().any(|(choice, _)| *choice == value);
+        let is_listed =
+            self.profile.choices.is_empty() || self.profile.choices.iter().any(|(choice, _)| *choice == value);
         is_listed.then(|| (if self.profile.is_list { json!([value]) } else { value }, cue))
     }
 
@@ -66,11 +72,20 @@ impl Target<'_> {
     pub fn amount(&self, value: &Number, unit: Option<&Unit>) -> Option<Converted> {
         match (unit, &self.unit) {
             (None, _) => Some((self.number(value)?, 0.0)),
-            (Some(unit), Some(own)) => Some((self.number(&Quantity { value: value.clone(), unit: unit.clone() }.value_in(own)?)?, 0.7)),
+            (Some(unit), Some(own)) => {
+                Some((self.number(&Quantity { value: value.clone(), unit: unit.clone() }.value_in(own)?)?, 0.7))
+            }
             (Some(unit), None) => {
-                let is_it = |word: &String| self.units.unit(word).conversion_to(unit).is_ok_and(|way| way.is_identity()) || word.eq_ignore_ascii_case(unit.symbol());
+                let is_it = |word: &String| {
+                    self.units.unit(word).conversion_to(unit).is_ok_and(|way| way.is_identity())
+                        || word.eq_ignore_ascii_case(unit.symbol())
+                };
                 let named = self.profile.words.iter().any(is_it);
-                let described = || words::split(&text::clip(self.shape.text("description"), 160)).iter().any(|word| word.len() > 1 && word != "in" && is_it(word));
+                let described = || {
+                    words::split(&text::clip(self.shape.text("description"), 160))
+                        .iter()
+                        .any(|word| word.len() > 1 && word != "in" && is_it(word))
+                };
                 Some((self.number(value)?, if named { 1.0 } else { 0.5 })).filter(|_| named || described())
             }
         }
@@ -81,13 +96,18 @@ impl Target<'_> {
         let is_uuid = written.len() == 36 && written.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
         let has_pattern = self.profile.has_pattern(written, self.shape);
         let length = |keyword| self.shape.element().get(keyword).and_then(Value::as_u64).map(|length| length as usize);
-        let fits_length = (length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX)).contains(&written.chars().count());
+        let fits_length = (length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX))
+            .contains(&written.chars().count());
         let is_name = matches!(stated.kind, Some(Kind::Name));
         if let Some(code) = self.code_for(written).filter(|_| is_name) {
             // In "Denver, CO, US" the last one is the country.
             return Some((code, 0.9 + stated.tokens.start as f32 * 1e-4));
         }
-        if !self.profile.takes(JsonType::String) || has_pattern == Some(false) || !fits_length || (self.shape.element().text("format") == "uuid" && !is_uuid) {
+        if !self.profile.takes(JsonType::String)
+            || has_pattern == Some(false)
+            || !fits_length
+            || (self.shape.element().text("format") == "uuid" && !is_uuid)
+        {
             return None;
         }
         let cue = match (&stated.kind, purpose) {
@@ -95,8 +115,20 @@ impl Target<'_> {
             (_, Purpose::Email | Purpose::Url | Purpose::Time(_) | Purpose::Least | Purpose::Most) => return None,
             (Some(Kind::Quoted), Purpose::Query) => 0.7,
             (Some(Kind::Name), Purpose::Query) if stated.firm => 0.3,
-            (Some(Kind::Name), Purpose::Place) if stated.firm => if matches!(before, "in" | "at" | "near" | "for") { 0.8 } else { 0.5 },
-            (Some(Kind::Name), Purpose::Other) if before == "," && written.len() == 2 && self.profile.words.iter().any(|word| matches!(word.as_str(), "state" | "province")) => 0.6,
+            (Some(Kind::Name), Purpose::Place) if stated.firm => {
+                if matches!(before, "in" | "at" | "near" | "for") {
+                    0.8
+                } else {
+                    0.5
+                }
+            }
+            (Some(Kind::Name), Purpose::Other)
+                if before == ","
+                    && written.len() == 2
+                    && self.profile.words.iter().any(|word| matches!(word.as_str(), "state" | "province")) =>
+            {
+                0.6
+            }
             (Some(Kind::Email), _) if self.shape.text("description").to_lowercase().contains("email") => 0.5,
             (Some(Kind::Name), Purpose::Identifier) if written.contains(' ') => return None,
             (Some(Kind::Code), _) if self.prefix_cue(written) > 0.0 => self.prefix_cue(written),
@@ -104,8 +136,16 @@ impl Target<'_> {
             (Some(Kind::Code), Purpose::Identifier | Purpose::Other) if self.has_own_initial(written) => 0.3,
             _ => 0.0,
         };
-        let listed = self.profile.choices.iter().map(|(choice, _)| choice).find(|choice| choice.as_str().is_some_and(|choice| text::same_words(choice, written)));
-        Some(listed.map_or_else(|| (written.into(), cue), |choice| (choice.clone(), if stated.kind.is_some() { 0.9 } else { cue })))
+        let listed = self
+            .profile
+            .choices
+            .iter()
+            .map(|(choice, _)| choice)
+            .find(|choice| choice.as_str().is_some_and(|choice| text::same_words(choice, written)));
+        Some(listed.map_or_else(
+            || (written.into(), cue),
+            |choice| (choice.clone(), if stated.kind.is_some() { 0.9 } else { cue }),
+        ))
     }
 
     /// The ISO code for a country or a language, where the parameter takes codes.
@@ -115,8 +155,18 @@ impl Target<'_> {
             Purpose::Language => isolang::Language::from_name(name)?.to_639_1()?,
             _ => return None,
         };
-        let listed = self.profile.choices.iter().map(|(choice, _)| choice).find(|choice| choice.as_str().is_some_and(|choice| choice.eq_ignore_ascii_case(code)));
-        let takes_codes = self.profile.description.iter().chain(&self.profile.name).any(|term| ["code", "iso", "letter"].map(Term::of).contains(term));
+        let listed = self
+            .profile
+            .choices
+            .iter()
+            .map(|(choice, _)| choice)
+            .find(|choice| choice.as_str().is_some_and(|choice| choice.eq_ignore_ascii_case(code)));
+        let takes_codes = self
+            .profile
+            .description
+            .iter()
+            .chain(&self.profile.name)
+            .any(|term| ["code", "iso", "letter"].map(Term::of).contains(term));
         listed.cloned().or_else(|| Some(if takes_codes { code } else { name }.into()))
     }
 
@@ -127,38 +177,66 @@ impl Target<'_> {
             let name = words.concat();
             let mut letters = name.chars();
             match () {
-                () if name.starts_with(&prefix) || prefix.chars().eq(words.iter().filter_map(|word| word.chars().next())) => 0.9,
-                () if name.get(..1) == prefix.get(..1) && prefix.chars().all(|letter| letters.any(|own| own == letter)) => 0.5,
+                () if name.starts_with(&prefix)
+                    || prefix.chars().eq(words.iter().filter_map(|word| word.chars().next())) =>
+                {
+                    0.9
+                }
+                () if name.get(..1) == prefix.get(..1)
+                    && prefix.chars().all(|letter| letters.any(|own| own == letter)) =>
+                {
+                    0.5
+                }
                 () => 0.0,
             }
         };
-        let (words, takes_ids) = (&self.profile.words, matches!(self.profile.purpose, Purpose::Identifier | Purpose::Other));
+        let (words, takes_ids) =
+            (&self.profile.words, matches!(self.profile.purpose, Purpose::Identifier | Purpose::Other));
         words.windows(1).chain(words.windows(2)).filter(|_| takes_ids && prefix.len() > 1).map(cue).fold(0.0, f32::max)
     }
 
     /// `C04KQ7` for a channel.
     fn has_own_initial(&self, id: &str) -> bool {
         let initial = id.chars().next().filter(char::is_ascii_uppercase).map(|initial| initial.to_ascii_lowercase());
-        initial.is_some_and(|initial| self.profile.words.first().is_some_and(|word| word != "id" && word.starts_with(initial)))
+        initial.is_some_and(|initial| {
+            self.profile.words.first().is_some_and(|word| word != "id" && word.starts_with(initial))
+        })
     }
 
     fn is_like_example(&self, id: &str) -> bool {
-        let outline = |text: &str| (text.len(), text.matches(|c: char| !c.is_alphanumeric()).collect::<String>(), text.contains(char::is_uppercase));
+        let outline = |text: &str| {
+            (
+                text.len(),
+                text.matches(|c: char| !c.is_alphanumeric()).collect::<String>(),
+                text.contains(char::is_uppercase),
+            )
+        };
         let examples = self.shape.get("examples").and_then(Value::as_array).into_iter().flatten();
-        examples.filter_map(Value::as_str).any(|example| example.len() > 5 && example.contains(|c: char| c.is_ascii_digit()) && outline(example) == outline(id))
+        examples.filter_map(Value::as_str).any(|example| {
+            example.len() > 5 && example.contains(|c: char| c.is_ascii_digit()) && outline(example) == outline(id)
+        })
     }
 
     /// One end of `period`, for a parameter that takes the end `edge`.
     fn moment(&self, period: &Period, edge: Edge) -> Option<Converted> {
         if self.profile.words.first().is_some_and(|word| word == "year") {
-            let is_whole_year = period.first == period.first.first_of_year() && period.last == period.first.last_of_year();
-            return Some((self.number(&period.first.year().into()).filter(|_| is_whole_year && period.edge == Edge::During)?, 1.0));
+            let is_whole_year =
+                period.first == period.first.first_of_year() && period.last == period.first.last_of_year();
+            return Some((
+                self.number(&period.first.year().into()).filter(|_| is_whole_year && period.edge == Edge::During)?,
+                1.0,
+            ));
         }
-        let bounds = [(Edge::From, ["gte", "from", "min"]), (Edge::Until, ["lte", "to", "max"])].into_iter().filter_map(|(side, names)| {
-            let (name, shape) = self.shape.properties().into_iter().find(|(name, _)| names.contains(name))?;
-            Some((side, name, shape))
-        });
-        let range: serde_json::Map<_, _> = bounds.filter(|(side, ..)| period.edge == *side || period.edge == Edge::During).filter_map(|(side, name, shape)| Some((name.to_owned(), self.instant(period, side, shape)?))).collect();
+        let bounds = [(Edge::From, ["gte", "from", "min"]), (Edge::Until, ["lte", "to", "max"])]
+            .into_iter()
+            .filter_map(|(side, names)| {
+                let (name, shape) = self.shape.properties().into_iter().find(|(name, _)| names.contains(name))?;
+                Some((side, name, shape))
+            });
+        let range: serde_json::Map<_, _> = bounds
+            .filter(|(side, ..)| period.edge == *side || period.edge == Edge::During)
+            .filter_map(|(side, name, shape)| Some((name.to_owned(), self.instant(period, side, shape)?)))
+            .collect();
         match (period.edge, edge) {
             _ if !range.is_empty() => Some((range.into(), 0.8)),
             (Edge::During, Edge::During) if period.first != period.last => None,
@@ -179,11 +257,18 @@ impl Target<'_> {
         let day = if edge == Edge::Until { period.last } else { period.first };
         let closes_period = edge == Edge::Until && period.edge == Edge::During;
         let time = if closes_period { Time::constant(23, 59, 59, 0) } else { Time::midnight() };
-        let instant = period.instant.or_else(|| Some(day.to_datetime(time).to_zoned_datetime(TimeZone::UTC).ok()?.timestamp()))?;
+        let instant = period
+            .instant
+            .or_else(|| Some(day.to_datetime(time).to_zoned_datetime(TimeZone::UTC).ok()?.timestamp()))?;
         let description = shape.text("description").to_lowercase();
-        let by_words = || self.profile.words.iter().any(|word| matches!(word.as_str(), "date" | "day" | "on")) || (description.contains("yyyy-mm-dd") && !description.contains("hh"));
+        let by_words = || {
+            self.profile.words.iter().any(|word| matches!(word.as_str(), "date" | "day" | "on"))
+                || (description.contains("yyyy-mm-dd") && !description.contains("hh"))
+        };
         Some(match shape.text("format") {
-            _ if shape.types().iter().any(|json_type| json_type.is_numeric()) => (instant.as_second() * if description.contains("millisecond") { 1000 } else { 1 }).into(),
+            _ if shape.types().iter().any(|json_type| json_type.is_numeric()) => {
+                (instant.as_second() * if description.contains("millisecond") { 1000 } else { 1 }).into()
+            }
             "date-time" => instant.to_string().into(),
             format if format == "date" || (by_words() && period.instant.is_none()) => day.to_string().into(),
             _ => instant.to_string().into(),
@@ -194,8 +279,12 @@ impl Target<'_> {
 fn country_code(name: &str) -> Option<&'static str> {
     let by_name = |country: &&CountryCode| {
         let official = country.name();
-        official == name || official.strip_prefix(name).is_some_and(|rest| rest.starts_with(" (") || rest.starts_with(" of ") || rest.starts_with(','))
+        official == name
+            || official
+                .strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with(" (") || rest.starts_with(" of ") || rest.starts_with(','))
     };
-    let by_code = CountryCode::for_alpha2(if name == "UK" { "GB" } else { name }).or_else(|_| CountryCode::for_alpha3(name)).ok();
+    let by_code =
+        CountryCode::for_alpha2(if name == "UK" { "GB" } else { name }).or_else(|_| CountryCode::for_alpha3(name)).ok();
     by_code.or_else(|| CountryCode::iter().find(by_name).copied()).map(|country| country.alpha2())
 }

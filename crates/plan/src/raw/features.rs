@@ -55,43 +55,76 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
     let flag = |holds: bool| f32::from(u8::from(holds));
     let is_value = |word: &Word| values.iter().any(|value| value.firm && value.tokens.contains(&word.token));
     let words = || wording.words.iter().zip(support.strengths.iter().copied()).filter(|(word, _)| !is_value(word));
-    let strength = |(word, strength): (&Word, f32)| if bound.has_spent(word.token) { strength.max(0.6) } else { strength };
+    let strength =
+        |(word, strength): (&Word, f32)| if bound.has_spent(word.token) { strength.max(0.6) } else { strength };
     let count = words().filter(|(word, _)| word.weight() > 0.2).count().max(1) as f32;
     let evidence: f32 = words().map(|found| found.0.weight() * strength(found)).sum();
-    let total: f32 = words().map(|(word, _)| word.weight()).sum::<f32>() + 0.5 * (bound.placed + bound.unused.len()) as f32;
-    let explained: f32 = words().map(|found| found.0.weight() * (strength(found) / 0.5).min(1.0)).sum::<f32>() + 0.5 * bound.placed as f32;
-    let unexplained: f32 = words().filter(|found| found.0.known && strength(*found) < 0.3).map(|(word, _)| word.weight()).sum();
+    let total: f32 =
+        words().map(|(word, _)| word.weight()).sum::<f32>() + 0.5 * (bound.placed + bound.unused.len()) as f32;
+    let explained: f32 = words().map(|found| found.0.weight() * (strength(found) / 0.5).min(1.0)).sum::<f32>()
+        + 0.5 * bound.placed as f32;
+    let unexplained: f32 =
+        words().filter(|found| found.0.known && strength(*found) < 0.3).map(|(word, _)| word.weight()).sum();
 
     let is_bound = |at: usize| bound.arguments.contains_key(&contract.parameters[at].name);
     let said = |segment: &super::profile::Segment| {
-        let by_words = (wording.covers(&segment.terms) + segment.terms.iter().map(|term| wording.says(*term)).fold(0.0, f32::max)) / 2.0;
+        let by_words = (wording.covers(&segment.terms)
+            + segment.terms.iter().map(|term| wording.says(*term)).fold(0.0, f32::max))
+            / 2.0;
         if segment.picked_by.is_some_and(is_bound) { 1.0 } else { (by_words / 0.8).min(1.0) }
     };
     let own_segment = |segment: &&super::profile::Segment| profile.is_own && segment.terms == [words::Term::of("user")];
-    let unsaid: f32 = profile.segments.iter().filter(|segment| !own_segment(segment)).map(|segment| 1.0 - said(segment)).sum();
-    let is_implied = |segment: &super::profile::Segment| segment.picked_by.is_none() && segment.terms.iter().any(|term| wording.asks.implied.contains(term));
+    let unsaid: f32 =
+        profile.segments.iter().filter(|segment| !own_segment(segment)).map(|segment| 1.0 - said(segment)).sum();
+    let is_implied = |segment: &super::profile::Segment| {
+        segment.picked_by.is_none() && segment.terms.iter().any(|term| wording.asks.implied.contains(term))
+    };
     let subjects = || wording.words.iter().filter(|word| binder.is_subject(word));
-    let is_pointed = |word: &Word| !words::is_plural(&word.folded) && (1..=2).any(|back| matches!(question.before(word.token, back), "the" | "that" | "this")) && wording.at(word.token + 1).next().is_none_or(|_| question.is_possessive(word.token));
+    let is_pointed = |word: &Word| {
+        !words::is_plural(&word.folded)
+            && (1..=2).any(|back| matches!(question.before(word.token, back), "the" | "that" | "this"))
+            && wording.at(word.token + 1).next().is_none_or(|_| question.is_possessive(word.token))
+    };
     let subject = subjects().next();
-    let agreement = subject.map_or(0.0, |word| if words::is_plural(&word.folded) == profile.returns_list { 1.0 } else { -1.0 });
+    let agreement =
+        subject.map_or(0.0, |word| if words::is_plural(&word.folded) == profile.returns_list { 1.0 } else { -1.0 });
 
     let open = || (0..profile.parameters.len()).filter(|at| profile.parameters[*at].required && !is_bound(*at));
     let is_pointed_at = |at: usize| {
         let named = |parameter: &super::parameter::ParameterProfile| {
             wording.words.iter().any(|word| {
-                let pointed = (1..=2).any(|back| matches!(question.before(word.token, back), "the" | "that" | "this" | "a" | "my" | "our"));
-                pointed && !words::is_plural(&word.folded) && word.best_of(&parameter.name).max(word.best_of(&parameter.collection)) > 0.5
+                let pointed = (1..=2).any(|back| {
+                    matches!(question.before(word.token, back), "the" | "that" | "this" | "a" | "my" | "our")
+                });
+                pointed
+                    && !words::is_plural(&word.folded)
+                    && word.best_of(&parameter.name).max(word.best_of(&parameter.collection)) > 0.5
             })
         };
         let parameter = &profile.parameters[at];
         named(parameter) || parameter.partner.is_some_and(|partner| named(&profile.parameters[partner]))
     };
-    let counted = |terms: &Vec<words::Term>| terms.iter().any(|term| wording.words.iter().any(|word| word.likeness(*term) > 0.4 && words::is_plural(&word.folded)));
-    let has_count = wording.asks.count && !profile.returns_list && profile.top_fields.iter().filter_map(|field| field.counts.as_ref()).any(counted);
-    let names_field = |word: &&Word| !binder.is_subject(word) && profile.top_fields.iter().any(|field| word.best_of(&field.terms) > 0.5 && wording.covers(&field.terms) > 0.55);
+    let counted = |terms: &Vec<words::Term>| {
+        terms
+            .iter()
+            .any(|term| wording.words.iter().any(|word| word.likeness(*term) > 0.4 && words::is_plural(&word.folded)))
+    };
+    let has_count = wording.asks.count
+        && !profile.returns_list
+        && profile.top_fields.iter().filter_map(|field| field.counts.as_ref()).any(counted);
+    let names_field = |word: &&Word| {
+        !binder.is_subject(word)
+            && profile
+                .top_fields
+                .iter()
+                .any(|field| word.best_of(&field.terms) > 0.5 && wording.covers(&field.terms) > 0.55)
+    };
     let named_fields: f32 = wording.words.iter().filter(names_field).map(Word::weight).sum();
     let first = words().find(|(word, _)| !word.is_filler && word.known);
-    let labels = values.iter().filter(|value| value.firm).filter_map(|value| value.labels.first().filter(|(_, closeness)| *closeness == 1.0));
+    let labels = values
+        .iter()
+        .filter(|value| value.firm)
+        .filter_map(|value| value.labels.first().filter(|(_, closeness)| *closeness == 1.0));
     let unexplained_labels = labels.filter(|(label, _)| support.strengths[*label] < 0.5).count();
 
     [
@@ -121,7 +154,14 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
         first.map_or(0.0, strength),
         unexplained_labels as f32,
         flag(profile.segments.iter().any(is_implied)),
-        profile.segments.last().filter(|last| last.picked_by.is_none() && profile.segments.iter().any(|segment| segment.picked_by.is_some_and(is_bound))).map_or(0.0, said),
+        profile
+            .segments
+            .last()
+            .filter(|last| {
+                last.picked_by.is_none()
+                    && profile.segments.iter().any(|segment| segment.picked_by.is_some_and(is_bound))
+            })
+            .map_or(0.0, said),
         flag(profile.returns_list && subjects().any(is_pointed)),
         flag(open().next().is_some() && subjects().any(|word| words::is_plural(&word.folded)) && !profile.returns_list),
         support.cosine,

@@ -52,14 +52,23 @@ pub(super) struct Scored<'a> {
 }
 
 /// Every field of the outline, the likeliest first. `cosines` has one for each, if there is a model.
-pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound, cosines: &[f32], weights: &Weights) -> Vec<Scored<'a>> {
+pub(super) fn score<'a>(
+    outline: &'a Outline,
+    binder: &Binder<'_>,
+    bound: &Bound,
+    cosines: &[f32],
+    weights: &Weights,
+) -> Vec<Scored<'a>> {
     let Binder { wording, profile, question, values, .. } = binder;
     let (entries, asks) = (&outline.0, &wording.asks);
     let flag = |holds: bool| f32::from(u8::from(holds));
     // A word that went into the path or an argument has mostly done its work.
     let weight = |(at, word): (usize, &Word)| {
         let in_path = profile.segments.iter().any(|segment| word.best_of(&segment.terms) > 0.5);
-        let labels_value = values.iter().any(|value| bound.has_spent(value.tokens.start) && value.labels.first().is_some_and(|(label, closeness)| *label == at && *closeness == 1.0));
+        let labels_value = values.iter().any(|value| {
+            bound.has_spent(value.tokens.start)
+                && value.labels.first().is_some_and(|(label, closeness)| *label == at && *closeness == 1.0)
+        });
         match () {
             () if word.repeated || question.is_negated(word.token) => 0.0,
             () if bound.has_spent(word.token) => 0.15,
@@ -71,9 +80,13 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
     let word_weights: Vec<f32> = wording.words.iter().enumerate().map(weight).collect();
     let weighted = || wording.words.iter().zip(word_weights.iter().copied());
     let matched = |terms: &[Term]| weighted().map(|(word, weight)| weight * word.best_of(terms)).sum::<f32>().min(2.0);
-    let quality = |word: &Word, entry: &Entry| word.best_of(&entry.terms) * (0.5 + 0.5 * wording.covers(&entry.terms)) * 0.8_f32.powi(entry.level.into());
-    let best: Vec<f32> = wording.words.iter().map(|word| entries.iter().map(|entry| quality(word, entry)).fold(0.0, f32::max)).collect();
-    let described: Vec<f32> = wording.words.iter().map(|word| entries.iter().map(|entry| word.best_of(&entry.description)).sum()).collect();
+    let quality = |word: &Word, entry: &Entry| {
+        word.best_of(&entry.terms) * (0.5 + 0.5 * wording.covers(&entry.terms)) * 0.8_f32.powi(entry.level.into())
+    };
+    let best: Vec<f32> =
+        wording.words.iter().map(|word| entries.iter().map(|entry| quality(word, entry)).fold(0.0, f32::max)).collect();
+    let described: Vec<f32> =
+        wording.words.iter().map(|word| entries.iter().map(|entry| word.best_of(&entry.description)).sum()).collect();
     let names: Vec<f32> = entries.iter().map(|entry| matched(&entry.terms)).collect();
     let anything_named = weighted().zip(&best).any(|((_, weight), best)| weight == 1.0 && *best > 0.5);
     let implied: Vec<Term> = [
@@ -95,14 +108,21 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
 
     let score_one = |(at, entry): (usize, &'a Entry)| {
         let covered = if names[at] > 0.0 { wording.covers(&entry.terms) } else { 0.0 };
-        let leads = |(word, best): (&Word, &f32)| if *best > 0.0 { (quality(word, entry) / best).powi(3) * word.best_of(&entry.terms) } else { 0.0 };
+        let leads = |(word, best): (&Word, &f32)| {
+            if *best > 0.0 { (quality(word, entry) / best).powi(3) * word.best_of(&entry.terms) } else { 0.0 }
+        };
         let leading = wording.words.iter().zip(&best).map(leads).zip(&word_weights).map(|(lead, weight)| lead * weight);
-        let (word, lead) = leading.enumerate().fold((None, 0.0), |best, (at, lead)| if lead > best.1 { (Some(at), lead) } else { best });
+        let (word, lead) = leading
+            .enumerate()
+            .fold((None, 0.0), |best, (at, lead)| if lead > best.1 { (Some(at), lead) } else { best });
         let ancestors = std::iter::successors(entry.parent, |parent| entries[*parent].parent);
-        let parent = ancestors.map(|parent| names[parent].min(1.0) * wording.covers(&entries[parent].terms)).fold(0.0, f32::max);
+        let parent =
+            ancestors.map(|parent| names[parent].min(1.0) * wording.covers(&entries[parent].terms)).fold(0.0, f32::max);
         let by_description = |only_unnamed: bool| -> f32 {
             let each = weighted().zip(&described).zip(&best).filter(|(_, best)| !only_unnamed || **best < 0.4);
-            each.map(|(((word, weight), spread), _)| weight * word.best_of(&entry.description) / spread.max(1.0).sqrt()).sum::<f32>().min(2.0)
+            each.map(|(((word, weight), spread), _)| weight * word.best_of(&entry.description) / spread.max(1.0).sqrt())
+                .sum::<f32>()
+                .min(2.0)
         };
         let type_asked = match entry.holds {
             Holds::Time => asks.time,
@@ -113,7 +133,8 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
             _ => false,
         };
         let own_label = entry.is_label && entry.level == 0 && !entry.outside;
-        let parent_implied = entry.parent.is_some_and(|parent| entries[parent].terms.iter().any(|term| implied.contains(term)));
+        let parent_implied =
+            entry.parent.is_some_and(|parent| entries[parent].terms.iter().any(|term| implied.contains(term)));
         let cosine = cosines.get(at).copied().unwrap_or(0.0);
         let features = [
             1.0,
@@ -156,13 +177,19 @@ pub(super) fn score<'a>(outline: &'a Outline, binder: &Binder<'_>, bound: &Bound
 
 /// The fields to keep. None means the whole reply.
 pub(super) fn choose(scored: &[Scored<'_>], binder: &Binder<'_>, weights: &Weights) -> Vec<FieldPath> {
-    let is_left_out = |entry: &Entry| binder.wording.words.iter().any(|word| binder.question.is_negated(word.token) && entry.terms == [word.term]);
+    let is_left_out = |entry: &Entry| {
+        binder.wording.words.iter().any(|word| binder.question.is_negated(word.token) && entry.terms == [word.term])
+    };
     if scored.first().is_none_or(|best| best.probability < weights.sure_of_field) {
         let own = scored.iter().map(|field| field.entry).filter(|entry| entry.level == 0);
         let (left_out, kept): (Vec<_>, Vec<_>) = own.partition(|entry| is_left_out(entry));
         return kept.into_iter().filter(|_| !left_out.is_empty()).map(|entry| entry.path.clone()).collect();
     }
-    let mut answered: Vec<usize> = scored.iter().filter(|field| field.probability >= weights.sure_of_field).filter_map(|field| field.word).collect();
+    let mut answered: Vec<usize> = scored
+        .iter()
+        .filter(|field| field.probability >= weights.sure_of_field)
+        .filter_map(|field| field.word)
+        .collect();
     answered.sort_unstable();
     answered.dedup();
     let room = 4 + binder.wording.asks.joins.min(answered.len().saturating_sub(1));
@@ -170,12 +197,22 @@ pub(super) fn choose(scored: &[Scored<'_>], binder: &Binder<'_>, weights: &Weigh
     let mut open: Vec<_> = scored.iter().take(room * 8).filter(|field| !is_left_out(field.entry)).collect();
     let mut chosen: Vec<&Scored<'_>> = Vec::new();
     let label = open.iter().position(|field| field.entry.is_label && field.entry.level == 0 && !field.entry.outside);
-    let label = label.map(|at| open.remove(at)).or_else(|| scored.iter().find(|field| field.entry.is_label && field.entry.level == 0 && !field.entry.outside));
-    chosen.extend(label.filter(|label| (binder.profile.returns_list || label.probability >= weights.worth_keeping) && !is_left_out(label.entry)));
+    let label = label
+        .map(|at| open.remove(at))
+        .or_else(|| scored.iter().find(|field| field.entry.is_label && field.entry.level == 0 && !field.entry.outside));
+    chosen.extend(label.filter(|label| {
+        (binder.profile.returns_list || label.probability >= weights.worth_keeping) && !is_left_out(label.entry)
+    }));
     while chosen.len() < room {
         // A second field for one word is worth less than the first for another.
-        let worth = |field: &Scored<'_>| field.probability * 0.5_f32.powi(chosen.iter().filter(|taken| taken.word.is_some() && taken.word == field.word).count() as i32);
-        let best = (0..open.len()).filter(|at| worth(open[*at]) >= weights.worth_keeping).min_by(|a, b| worth(open[*b]).total_cmp(&worth(open[*a])));
+        let worth = |field: &Scored<'_>| {
+            field.probability
+                * 0.5_f32
+                    .powi(chosen.iter().filter(|taken| taken.word.is_some() && taken.word == field.word).count() as i32)
+        };
+        let best = (0..open.len())
+            .filter(|at| worth(open[*at]) >= weights.worth_keeping)
+            .min_by(|a, b| worth(open[*b]).total_cmp(&worth(open[*a])));
         let Some(best) = best else { break };
         chosen.push(open.remove(best));
     }

@@ -26,11 +26,17 @@ impl Binder<'_> {
                 _ => {
                     settings.extend(parameter.choices.iter().filter_map(|choice| self.choice(at, parameter, choice)));
                     let mentioned = parameter.mentioned.iter().filter_map(|choice| self.choice(at, parameter, choice));
-                    settings.extend(mentioned.filter(|setting| parameter.required || self.precedes_subject(&setting.words)));
+                    settings.extend(
+                        mentioned.filter(|setting| parameter.required || self.precedes_subject(&setting.words)),
+                    );
                 }
             }
         }
-        let merit = |setting: &Setting<'_>| setting.likeness + 0.3 * setting.words.len() as f32 + 0.1 * self.wording.covers(&self.profile.parameters[setting.parameter].name);
+        let merit = |setting: &Setting<'_>| {
+            setting.likeness
+                + 0.3 * setting.words.len() as f32
+                + 0.1 * self.wording.covers(&self.profile.parameters[setting.parameter].name)
+        };
         settings.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
         for Setting { parameter, value, words, likeness } in settings {
             let (name, profile) = (&self.contract.parameters[parameter].name, &self.profile.parameters[parameter]);
@@ -42,10 +48,14 @@ impl Binder<'_> {
                 _ if self.question.is_negated(first) && profile.purpose != Purpose::Flag => bound.refused.push(first),
                 Some(Value::Array(known)) if !known.contains(&value) => known.push(value),
                 Some(_) => continue,
-                None => drop(bound.arguments.insert(name.clone(), if profile.is_list { json!([value]) } else { value })),
+                None => {
+                    drop(bound.arguments.insert(name.clone(), if profile.is_list { json!([value]) } else { value }))
+                }
             }
             bound.options += likeness;
-            bound.spent.extend(words.iter().filter(|word| !self.is_subject(word)).map(|word| word.token..word.token + 1));
+            bound
+                .spent
+                .extend(words.iter().filter(|word| !self.is_subject(word)).map(|word| word.token..word.token + 1));
         }
     }
 
@@ -53,39 +63,82 @@ impl Binder<'_> {
     fn saying(&self, name: &[Term], least: f32) -> Option<(Vec<&Word>, f32)> {
         let best = |term: &Term| {
             let likenesses = self.wording.words.iter().map(|word| (word, word.likeness(*term)));
-            likenesses.filter(|(_, likeness)| *likeness >= least).reduce(|best, next| if next.1 > best.1 { next } else { best })
+            likenesses
+                .filter(|(_, likeness)| *likeness >= least)
+                .reduce(|best, next| if next.1 > best.1 { next } else { best })
         };
         let (words, likenesses): (Vec<&Word>, Vec<f32>) = name.iter().map(best).collect::<Option<_>>()?;
         let span = words.iter().map(|word| word.token).max()? - words.iter().map(|word| word.token).min()?;
         (span <= name.len() + 1).then(|| (words, likenesses.into_iter().fold(1.0, f32::min)))
     }
 
-    fn choice(&self, at: usize, parameter: &ParameterProfile, (value, name): &(Value, Vec<Term>)) -> Option<Setting<'_>> {
+    fn choice(
+        &self,
+        at: usize,
+        parameter: &ParameterProfile,
+        (value, name): &(Value, Vec<Term>),
+    ) -> Option<Setting<'_>> {
         let (words, likeness) = self.saying(name, 0.55)?;
         let first = *words.first()?;
         let before = self.question.before(first.token, 1);
-        let is_labelled = self.wording.words.iter().any(|word| word.token.abs_diff(first.token) == 1 && word.best_of(&parameter.name) > 0.5);
+        let is_labelled = self
+            .wording
+            .words
+            .iter()
+            .any(|word| word.token.abs_diff(first.token) == 1 && word.best_of(&parameter.name) > 0.5);
         let stated = if parameter.purpose == Purpose::Sort {
-            matches!(before, "most" | "least" | "fewest" | "recently") || (before == "by" && (2..=4).any(|back| ["sort", "order", "rank"].iter().any(|cue| self.question.before(first.token, back).starts_with(cue))))
+            matches!(before, "most" | "least" | "fewest" | "recently")
+                || (before == "by"
+                    && (2..=4).any(|back| {
+                        ["sort", "order", "rank"]
+                            .iter()
+                            .any(|cue| self.question.before(first.token, back).starts_with(cue))
+                    }))
         } else {
-            let is_path_word = self.profile.segments.iter().any(|segment| words.iter().all(|word| segment.terms.contains(&word.term)));
-            parameter.required || (!is_path_word && !first.is_filler && (is_labelled || self.narrows_list(&words)) && (likeness == 1.0 || self.precedes_subject(&words)))
+            let is_path_word =
+                self.profile.segments.iter().any(|segment| words.iter().all(|word| segment.terms.contains(&word.term)));
+            parameter.required
+                || (!is_path_word
+                    && !first.is_filler
+                    && (is_labelled || self.narrows_list(&words))
+                    && (likeness == 1.0 || self.precedes_subject(&words)))
         };
-        (stated && (first.folded.len() > 2 || self.question.mention_at(first.token).is_some())).then(|| Setting { parameter: at, value: value.clone(), words, likeness })
+        (stated && (first.folded.len() > 2 || self.question.mention_at(first.token).is_some())).then(|| Setting {
+            parameter: at,
+            value: value.clone(),
+            words,
+            likeness,
+        })
     }
 
     fn flag(&self, at: usize, parameter: &ParameterProfile) -> Option<Setting<'_>> {
-        let about: Vec<Term> = parameter.name.iter().copied().filter(|term| !self.profile.segments.iter().any(|s| s.terms.contains(term))).collect();
+        let about: Vec<Term> = parameter
+            .name
+            .iter()
+            .copied()
+            .filter(|term| !self.profile.segments.iter().any(|s| s.terms.contains(term)))
+            .collect();
         let opposite = || {
-            let is_opposite = |word: &&Word| ["un", "in", "non"].iter().any(|prefix| word.folded.strip_prefix(prefix).is_some_and(|rest| about == [Term::of(rest)]));
+            let is_opposite = |word: &&Word| {
+                ["un", "in", "non"]
+                    .iter()
+                    .any(|prefix| word.folded.strip_prefix(prefix).is_some_and(|rest| about == [Term::of(rest)]))
+            };
             self.wording.words.iter().find(is_opposite).map(|word| (vec![word], 1.0))
         };
-        let ((words, likeness), affirmed) = self.saying(&about, 1.0).map(|found| (found, true)).or_else(|| Some((opposite()?, false)))?;
-        let first = words.first().filter(|_| !words.iter().all(|word| self.profile.summary.contains(&word.term)))?.token;
+        let ((words, likeness), affirmed) =
+            self.saying(&about, 1.0).map(|found| (found, true)).or_else(|| Some((opposite()?, false)))?;
+        let first =
+            words.first().filter(|_| !words.iter().all(|word| self.profile.summary.contains(&word.term)))?.token;
         let widens = parameter.words.first().is_some_and(|word| matches!(word.as_str(), "include" | "show" | "with"));
         let excludes = parameter.words.first().is_some_and(|word| word == "exclude");
         let value = affirmed != self.question.is_negated(first) || excludes;
-        (self.narrows_list(&words) || (widens && self.profile.returns_list)).then(|| Setting { parameter: at, value: value.into(), words, likeness })
+        (self.narrows_list(&words) || (widens && self.profile.returns_list)).then(|| Setting {
+            parameter: at,
+            value: value.into(),
+            words,
+            likeness,
+        })
     }
 
     fn direction(&self, at: usize, parameter: &ParameterProfile) -> Option<Setting<'_>> {
@@ -94,7 +147,10 @@ impl Binder<'_> {
             "descending" | "desc" => Some((word, "desc")),
             _ => None,
         })?;
-        let (value, _) = parameter.choices.iter().find(|(choice, _)| choice.as_str().is_some_and(|choice| choice.to_lowercase().starts_with(wanted)))?;
+        let (value, _) = parameter
+            .choices
+            .iter()
+            .find(|(choice, _)| choice.as_str().is_some_and(|choice| choice.to_lowercase().starts_with(wanted)))?;
         let is_default = self.contract.parameters[at].schema.shape().get("default") == Some(value);
         (!is_default).then(|| Setting { parameter: at, value: value.clone(), words: vec![word], likeness: 0.5 })
     }
@@ -104,9 +160,12 @@ impl Binder<'_> {
         let Some(first) = words.first().map(|word| word.token) else { return false };
         let recent = || (1..=4).map(|back| self.question.before(first, back));
         let asked_of_each = recent().any(|word| matches!(word, "whether" | "if" | "they" | "it" | "each"));
-        let is_a_field = self.profile.top_fields.iter().any(|field| field.terms.iter().eq(words.iter().map(|word| &word.term)));
+        let is_a_field =
+            self.profile.top_fields.iter().any(|field| field.terms.iter().eq(words.iter().map(|word| &word.term)));
         let in_relative_clause = recent().any(|word| matches!(word, "that" | "only" | "still" | "are"));
-        (self.profile.returns_list || self.contract.outputs.is_empty()) && !asked_of_each && (self.precedes_subject(words) || in_relative_clause || !is_a_field)
+        (self.profile.returns_list || self.contract.outputs.is_empty())
+            && !asked_of_each
+            && (self.precedes_subject(words) || in_relative_clause || !is_a_field)
     }
 
     fn precedes_subject(&self, words: &[&Word]) -> bool {

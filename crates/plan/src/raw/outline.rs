@@ -12,8 +12,20 @@ const MAX_LEVEL: u8 = 2;
 const MAX_FIELDS: usize = 700;
 /// Names that tell a reader which record this is, the most telling first.
 const LABELS: [&str; 14] = [
-    "title", "name", "login", "username", "displayname", "fullname", "label", "subject", "summary", "filename", "slug", "text",
-    "message", "id",
+    "title",
+    "name",
+    "login",
+    "username",
+    "displayname",
+    "fullname",
+    "label",
+    "subject",
+    "summary",
+    "filename",
+    "slug",
+    "text",
+    "message",
+    "id",
 ];
 
 /// What sort of value a field holds.
@@ -53,15 +65,24 @@ pub(super) struct Outline(pub Vec<Entry>);
 impl Outline {
     pub fn of(contract: &Contract, profile: &Profile) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
-        let mut queue: VecDeque<(Shape<'_>, Option<usize>, FieldPath, u8, bool)> = contract.output().map(|root| (root, None, FieldPath::default(), 0, false)).into_iter().collect();
+        let mut queue: VecDeque<(Shape<'_>, Option<usize>, FieldPath, u8, bool)> =
+            contract.output().map(|root| (root, None, FieldPath::default(), 0, false)).into_iter().collect();
         while let Some((shape, parent, path, level, expandable)) = queue.pop_front() {
             let properties = shape.element().properties();
             let rank = |(name, inner): &(&str, Shape<'_>)| {
                 let declared = inner.flag("x-identifier").then_some(LABELS.len());
                 let is_qualified_name = || name.to_lowercase().ends_with("name").then_some(LABELS.len() - 4);
-                LABELS.iter().position(|label| *label == words::split(name).concat()).or_else(is_qualified_name).or(declared)
+                LABELS
+                    .iter()
+                    .position(|label| *label == words::split(name).concat())
+                    .or_else(is_qualified_name)
+                    .or(declared)
             };
-            let label = properties.iter().filter_map(|property| Some((rank(property)?, property.0))).min_by_key(|(rank, _)| *rank).map(|(_, name)| name);
+            let label = properties
+                .iter()
+                .filter_map(|property| Some((rank(property)?, property.0)))
+                .min_by_key(|(rank, _)| *rank)
+                .map(|(_, name)| name);
             for (name, inner) in properties {
                 let path = path.join(&FieldPath::property(name));
                 if profile.records.starts_with(&path) {
@@ -76,13 +97,31 @@ impl Outline {
                 let description = if level < 2 { text::clip(inner.text("description"), 140) } else { "".into() };
                 let outside = !path.starts_with(&profile.records);
                 if level < MAX_LEVEL && inner.element().get("properties").is_some() {
-                    queue.push_back((inner, Some(entries.len()), path.clone(), level + 1, expandable || holds != Holds::Object));
+                    queue.push_back((
+                        inner,
+                        Some(entries.len()),
+                        path.clone(),
+                        level + 1,
+                        expandable || holds != Holds::Object,
+                    ));
                 }
-                let parent_words = parent.and_then(|parent| entries.get(parent)?.path.steps().last()).map(|name| words::split(name).join(" ") + " ").unwrap_or_default();
+                let parent_words = parent
+                    .and_then(|parent| entries.get(parent)?.path.steps().last())
+                    .map(|name| words::split(name).join(" ") + " ")
+                    .unwrap_or_default();
                 entries.push(Entry {
-                    terms: name_words.iter().filter(|word| !words::is_stop_word(word)).map(|word| Term::of(word)).collect(),
+                    terms: name_words
+                        .iter()
+                        .filter(|word| !words::is_stop_word(word))
+                        .map(|word| Term::of(word))
+                        .collect(),
                     description: words::terms(&description),
-                    prose: format!("{parent_words}{}{}{}", name_words.join(" "), if description.is_empty() { "" } else { ": " }, description.split(". ").next().unwrap_or_default()),
+                    prose: format!(
+                        "{parent_words}{}{}{}",
+                        name_words.join(" "),
+                        if description.is_empty() { "" } else { ": " },
+                        description.split(". ").next().unwrap_or_default()
+                    ),
                     is_paging: outside && name_words.iter().any(|word| is_paging_word(word)),
                     is_label: label == Some(name),
                     path,
@@ -106,7 +145,10 @@ fn holds(name: &[String], shape: Shape<'_>) -> Holds {
         Holds::Object
     } else if is(JsonType::Boolean) {
         Holds::Flag
-    } else if format.contains("date") || format.contains("time") || matches!(last, "at" | "date" | "time" | "timestamp" | "ts" | "on" | "created" | "updated") {
+    } else if format.contains("date")
+        || format.contains("time")
+        || matches!(last, "at" | "date" | "time" | "timestamp" | "ts" | "on" | "created" | "updated")
+    {
         Holds::Time
     } else if format.starts_with("uri") || matches!(last, "url" | "uri" | "href" | "link") {
         Holds::Link

@@ -66,22 +66,38 @@ impl ParameterProfile {
         let description = words::split(&text::clip(shape.text("description"), 160));
         let types = shape.element().types();
         let purpose = purpose(&words, &description, shape, &types);
-        let is_generic = |word: &str| IDENTIFYING.contains(&word) || matches!(word, "include" | "show" | "only" | "filter" | "min" | "max");
-        let name = words.iter().filter(|word| !words::is_stop_word(word) && !is_generic(word)).map(|word| Term::of(word)).collect();
+        let is_generic = |word: &str| {
+            IDENTIFYING.contains(&word) || matches!(word, "include" | "show" | "only" | "filter" | "min" | "max")
+        };
+        let name = words
+            .iter()
+            .filter(|word| !words::is_stop_word(word) && !is_generic(word))
+            .map(|word| Term::of(word))
+            .collect();
 
         let path = contract.http.as_ref().map_or("", |http| &http.path);
         let placed = path.split_once(&format!("{{{}}}", parameter.name));
-        let before = placed.and_then(|(before, _)| before.strip_suffix('/')?.rsplit('/').next()).filter(|segment| !segment.contains('}'));
+        let before = placed
+            .and_then(|(before, _)| before.strip_suffix('/')?.rsplit('/').next())
+            .filter(|segment| !segment.contains('}'));
         let collection = before.map(words::split).unwrap_or_default();
         let next = placed.and_then(|(_, after)| after.strip_prefix("/{")?.split('}').next());
-        let partner = next.and_then(|next| contract.parameters.iter().position(|other| other.name == next)).or_else(|| {
-            let own = contract.parameters.iter().position(|other| other.name == parameter.name)?;
-            Some(own + 1).filter(|next| contract.http.is_none() && matches!(&*parameter.name, "owner" | "namespace") && *next < contract.parameters.len())
-        });
+        let partner =
+            next.and_then(|next| contract.parameters.iter().position(|other| other.name == next)).or_else(|| {
+                let own = contract.parameters.iter().position(|other| other.name == parameter.name)?;
+                Some(own + 1).filter(|next| {
+                    contract.http.is_none()
+                        && matches!(&*parameter.name, "owner" | "namespace")
+                        && *next < contract.parameters.len()
+                })
+            });
         let choices = shape.element().choices().into_iter().take(MAX_CHOICES);
         let choices: Vec<_> = choices.map(|choice| (choice.clone(), words::terms(&text::plain(choice)))).collect();
         let has_own_values = choices.is_empty() && purpose == Purpose::Other && types == [JsonType::String];
-        let mentioned = listed_values(if has_own_values { shape.text("description") } else { "" }).into_iter().map(|value| (value.into(), words::terms(value))).collect();
+        let mentioned = listed_values(if has_own_values { shape.text("description") } else { "" })
+            .into_iter()
+            .map(|value| (value.into(), words::terms(value)))
+            .collect();
         let collection_terms = collection.iter().map(|word| Term::of(word)).collect();
         words.extend(collection);
         Self {
@@ -89,7 +105,12 @@ impl ParameterProfile {
             words,
             name,
             collection: collection_terms,
-            description: description.iter().filter(|word| !words::is_stop_word(word)).take(14).map(|word| Term::of(word)).collect(),
+            description: description
+                .iter()
+                .filter(|word| !words::is_stop_word(word))
+                .take(14)
+                .map(|word| Term::of(word))
+                .collect(),
             types,
             choices,
             mentioned,
@@ -102,7 +123,9 @@ impl ParameterProfile {
     }
 
     pub fn takes(&self, json_type: JsonType) -> bool {
-        self.types.is_empty() || self.types.contains(&json_type) || (json_type == JsonType::Integer && self.types.contains(&JsonType::Number))
+        self.types.is_empty()
+            || self.types.contains(&json_type)
+            || (json_type == JsonType::Integer && self.types.contains(&JsonType::Number))
     }
 
     /// Whether `written` has the declared pattern, if one is declared.
@@ -114,10 +137,17 @@ impl ParameterProfile {
 
 /// The values that a description lists in backticks or quotes, or after "one of".
 fn listed_values(description: &str) -> Vec<&str> {
-    let is_value = |word: &&str| (2..=30).contains(&word.len()) && word.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c)) && !words::is_stop_word(&word.to_lowercase());
+    let is_value = |word: &&str| {
+        (2..=30).contains(&word.len())
+            && word.chars().all(|c| c.is_ascii_alphabetic() || "_-".contains(c))
+            && !words::is_stop_word(&word.to_lowercase())
+    };
     let marked = ['`', '"'].into_iter().flat_map(|mark| description.split(mark).skip(1).step_by(2));
-    let after_cue = ["one of", "are:", "values:", "valid values are"].iter().filter_map(|cue| description.split_once(cue)?.1.split(['.', '\n']).next());
-    let mut values: Vec<_> = marked.chain(after_cue.flat_map(|list| list.split([',', ' ', ':', '\'']))).filter(is_value).collect();
+    let after_cue = ["one of", "are:", "values:", "valid values are"]
+        .iter()
+        .filter_map(|cue| description.split_once(cue)?.1.split(['.', '\n']).next());
+    let mut values: Vec<_> =
+        marked.chain(after_cue.flat_map(|list| list.split([',', ' ', ':', '\'']))).filter(is_value).collect();
     values.sort_unstable();
     values.dedup();
     if values.len() > 1 { values } else { Vec::new() }
@@ -131,7 +161,8 @@ fn purpose(name: &[String], description: &[String], shape: Shape<'_>, types: &[J
     let format = shape.element().text("format");
     let numeric = types.iter().any(|json_type| json_type.is_numeric());
     let has_choices = !shape.element().choices().is_empty();
-    let lower = named(&["start", "begin", "from", "since", "after", "min", "minimum", "oldest", "earliest", "gte", "gt"]);
+    let lower =
+        named(&["start", "begin", "from", "since", "after", "min", "minimum", "oldest", "earliest", "gte", "gt"]);
     let upper = named(&["end", "until", "before", "to", "max", "maximum", "latest", "lte", "lt"]);
     let is_temporal = matches!(format, "date" | "date-time" | "unix-time")
         || named(&["date", "time", "timestamp", "datetime"]) && !named(&["zone", "format"])
@@ -140,24 +171,66 @@ fn purpose(name: &[String], description: &[String], shape: Shape<'_>, types: &[J
 
     if types == [JsonType::Boolean] {
         Purpose::Flag
-    } else if is(&["limit", "perpage", "pagesize", "maxresults", "maxitems", "maxrecords", "pagelimit", "top", "first", "rows", "take", "numresults"])
-        || (is(&["count", "size", "num", "n", "max"]) && numeric)
+    } else if is(&[
+        "limit",
+        "perpage",
+        "pagesize",
+        "maxresults",
+        "maxitems",
+        "maxrecords",
+        "pagelimit",
+        "top",
+        "first",
+        "rows",
+        "take",
+        "numresults",
+    ]) || (is(&["count", "size", "num", "n", "max"]) && numeric)
     {
         Purpose::Limit
-    } else if is(&["sort", "sortby", "orderby", "sortfield", "ordering", "order", "direction", "sortorder", "sortdirection"]) && has_choices {
-        let says_ascending = |choice: &&Value| choice.as_str().is_some_and(|choice| choice.to_lowercase().starts_with("asc"));
+    } else if is(&[
+        "sort",
+        "sortby",
+        "orderby",
+        "sortfield",
+        "ordering",
+        "order",
+        "direction",
+        "sortorder",
+        "sortdirection",
+    ]) && has_choices
+    {
+        let says_ascending =
+            |choice: &&Value| choice.as_str().is_some_and(|choice| choice.to_lowercase().starts_with("asc"));
         match shape.element().choices().iter().any(says_ascending) {
             true => Purpose::Direction,
             false if joined == "direction" => Purpose::Other,
             false => Purpose::Sort,
         }
     } else if is_temporal && !has_choices {
-        Purpose::Time(if lower { Edge::From } else if upper { Edge::Until } else { Edge::During })
-    } else if named(&["cursor", "offset", "page", "token", "fields", "expand", "select", "callback", "skip"]) && !named(&["id", "name"])
+        Purpose::Time(if lower {
+            Edge::From
+        } else if upper {
+            Edge::Until
+        } else {
+            Edge::During
+        })
+    } else if named(&["cursor", "offset", "page", "token", "fields", "expand", "select", "callback", "skip"])
+        && !named(&["id", "name"])
         || is(&["after", "before", "startingafter", "endingbefore", "since", "marker", "alt", "format"])
     {
         Purpose::Plumbing
-    } else if is(&["q", "query", "search", "keyword", "keywords", "term", "text", "searchterm", "searchquery", "querystring"]) {
+    } else if is(&[
+        "q",
+        "query",
+        "search",
+        "keyword",
+        "keywords",
+        "term",
+        "text",
+        "searchterm",
+        "searchquery",
+        "querystring",
+    ]) {
         Purpose::Query
     } else if named(&["lat", "latitude"]) {
         Purpose::Latitude
@@ -169,7 +242,9 @@ fn purpose(name: &[String], description: &[String], shape: Shape<'_>, types: &[J
         Purpose::Email
     } else if matches!(format, "uri" | "url") || named(&["url", "uri"]) {
         Purpose::Url
-    } else if named(&["country"]) || (described(&["country"]) && described(&["code", "iso"]) && !named(&["city", "postal", "state"])) {
+    } else if named(&["country"])
+        || (described(&["country"]) && described(&["code", "iso"]) && !named(&["city", "postal", "state"]))
+    {
         Purpose::Country
     } else if named(&["lang", "language"]) {
         Purpose::Language
@@ -177,7 +252,9 @@ fn purpose(name: &[String], description: &[String], shape: Shape<'_>, types: &[J
         Purpose::Identifier
     } else if named(&["city", "location", "place", "address", "town"]) {
         Purpose::Place
-    } else if description.iter().take(10).any(|word| matches!(word.as_str(), "id" | "identifier" | "ids")) && !has_choices {
+    } else if description.iter().take(10).any(|word| matches!(word.as_str(), "id" | "identifier" | "ids"))
+        && !has_choices
+    {
         Purpose::Identifier
     } else {
         Purpose::Other

@@ -60,28 +60,38 @@ impl Profile {
         let top_field = |(name, shape): (&str, Shape<'_>)| {
             let words: Vec<_> = words::split(name).into_iter().filter(|word| !words::is_stop_word(word)).collect();
             let counted = words.iter().filter(|word| !matches!(word.as_str(), "count" | "total" | "number" | "num"));
-            let is_whole = shape.types().contains(&JsonType::Integer) || shape.at(&FieldPath::property("total")).is_some();
+            let is_whole =
+                shape.types().contains(&JsonType::Integer) || shape.at(&FieldPath::property("total")).is_some();
             TopField {
-                counts: Some(counted.map(|word| Term::of(word)).collect()).filter(|_| is_whole && words.last().is_none_or(|last| last != "id")),
+                counts: Some(counted.map(|word| Term::of(word)).collect())
+                    .filter(|_| is_whole && words.last().is_none_or(|last| last != "id")),
                 terms: words.iter().map(|word| Term::of(word)).collect(),
             }
         };
         let path = contract.http.as_ref().map_or("", |http| http.path.split(['?', '#']).next().unwrap_or_default());
         let pieces: Vec<_> = path.split('/').collect();
         let own_piece = |(at, piece): (usize, &&str)| {
-            matches!(*piece, "me" | "my" | "self" | "mine" | "@me") || (*piece == "user" && !pieces.get(at + 1).is_some_and(|next| next.starts_with('{')))
+            matches!(*piece, "me" | "my" | "self" | "mine" | "@me")
+                || (*piece == "user" && !pieces.get(at + 1).is_some_and(|next| next.starts_with('{')))
         };
         let summary = words::split(&contract.summary);
-        let says_own = summary.windows(2).any(|pair| matches!(&*pair[0], "authenticated" | "current") && pair[1] == "user");
+        let says_own =
+            summary.windows(2).any(|pair| matches!(&*pair[0], "authenticated" | "current") && pair[1] == "user");
         Self {
             segments: segments(contract, &pieces),
-            summary: summary.iter().take(16).filter(|word| !words::is_stop_word(word) && !is_request_word(word)).map(|word| Term::of(word)).collect(),
+            summary: summary
+                .iter()
+                .take(16)
+                .filter(|word| !words::is_stop_word(word) && !is_request_word(word))
+                .map(|word| Term::of(word))
+                .collect(),
             parameters: contract.parameters.iter().map(|parameter| ParameterProfile::of(contract, parameter)).collect(),
             top_fields: record.map(Shape::properties).unwrap_or_default().into_iter().map(top_field).collect(),
             records,
             returns_list: is_list,
             is_own: says_own || pieces.iter().enumerate().any(own_piece),
-            deprecated: contract.annotations.get("deprecated").is_some() || summary.iter().any(|word| matches!(word.as_str(), "legacy" | "deprecated")),
+            deprecated: contract.annotations.get("deprecated").is_some()
+                || summary.iter().any(|word| matches!(word.as_str(), "legacy" | "deprecated")),
             outline: OnceLock::new(),
         }
     }
@@ -89,7 +99,11 @@ impl Profile {
 
 fn segments(contract: &Contract, pieces: &[&str]) -> Vec<Segment> {
     let telling = |text: &str| -> Vec<Term> {
-        let is_noise = |word: &str| words::is_stop_word(word) || word.starts_with(|c: char| c.is_ascii_digit()) || matches!(word, "v" | "api" | "json" | "rest" | "get" | "list" | "info");
+        let is_noise = |word: &str| {
+            words::is_stop_word(word)
+                || word.starts_with(|c: char| c.is_ascii_digit())
+                || matches!(word, "v" | "api" | "json" | "rest" | "get" | "list" | "info")
+        };
         words::split(text).iter().filter(|word| !is_noise(word)).map(|word| Term::of(word)).collect()
     };
     let mut segments = Vec::new();
@@ -115,11 +129,14 @@ fn main_records<'a>(contract: &Contract, output: Shape<'a>) -> (FieldPath, Optio
         }
         let properties = shape.properties();
         let is_paging = |name: &str| words::split(name).iter().any(|word| is_paging_word(word));
-        let mut holders = properties.iter().filter(|(name, inner)| !is_paging(name) && inner.element().get("properties").is_some());
+        let mut holders =
+            properties.iter().filter(|(name, inner)| !is_paging(name) && inner.element().get("properties").is_some());
         let own = properties.iter().filter(|(name, _)| !is_paging(name));
         let wraps_one_object = own.clone().count() > 1 && own.clone().all(|(_, inner)| inner.items().is_none());
         let is_record = own.count() > 3 || wraps_one_object || properties.iter().any(|(name, _)| *name == "id");
-        let envelope = properties.iter().find(|(name, inner)| is_envelope(name, *inner) && !properties.iter().any(|(name, _)| *name == "id"));
+        let envelope = properties
+            .iter()
+            .find(|(name, inner)| is_envelope(name, *inner) && !properties.iter().any(|(name, _)| *name == "id"));
         let sole = holders.next().filter(|_| holders.next().is_none() && !is_record);
         let Some((name, inner)) = envelope.or(sole) else { break };
         (path, shape) = (path.join(&FieldPath::property(name)), *inner);
@@ -131,7 +148,28 @@ fn main_records<'a>(contract: &Contract, output: Shape<'a>) -> (FieldPath, Optio
 pub(super) fn is_paging_word(word: &str) -> bool {
     matches!(
         word,
-        "total" | "count" | "page" | "pages" | "paging" | "pagination" | "cursor" | "cursors" | "next" | "previous" | "offset" | "limit"
-            | "links" | "meta" | "metadata" | "errors" | "error" | "ok" | "more" | "href" | "etag" | "kind" | "token"
+        "total"
+            | "count"
+            | "page"
+            | "pages"
+            | "paging"
+            | "pagination"
+            | "cursor"
+            | "cursors"
+            | "next"
+            | "previous"
+            | "offset"
+            | "limit"
+            | "links"
+            | "meta"
+            | "metadata"
+            | "errors"
+            | "error"
+            | "ok"
+            | "more"
+            | "href"
+            | "etag"
+            | "kind"
+            | "token"
     )
 }

@@ -41,13 +41,34 @@ pub(crate) struct Raw<'a> {
 
 impl<'a> Raw<'a> {
     /// Reads the question without a model, and ranks nothing.
-    pub fn words_only(snapshot: &'a Snapshot, profiles: &'a Profiles, question: &'a Question<'a>, request: &'a Request) -> Self {
+    pub fn words_only(
+        snapshot: &'a Snapshot,
+        profiles: &'a Profiles,
+        question: &'a Question<'a>,
+        request: &'a Request,
+    ) -> Self {
         let wording = Wording::read(question, snapshot);
         let values = stated::find(question, &wording);
-        Self { snapshot, profiles, question, request, wording, values, weights: Weights::get(false), vector: None, ranked: Vec::new() }
+        Self {
+            snapshot,
+            profiles,
+            question,
+            request,
+            wording,
+            values,
+            weights: Weights::get(false),
+            vector: None,
+            ranked: Vec::new(),
+        }
     }
 
-    pub fn rank(snapshot: &'a Snapshot, profiles: &'a Profiles, question: &'a Question<'a>, request: &'a Request, leave_out: &[Slot]) -> Result<Self, Problem> {
+    pub fn rank(
+        snapshot: &'a Snapshot,
+        profiles: &'a Profiles,
+        question: &'a Question<'a>,
+        request: &'a Request,
+        leave_out: &[Slot],
+    ) -> Result<Self, Problem> {
         let mut raw = Self::words_only(snapshot, profiles, question, request);
         let cosines = raw.add_meaning()?;
         let (strengths, texts) = raw.evidence();
@@ -55,11 +76,19 @@ impl<'a> Raw<'a> {
         let strengths_of = |slot: Slot| &strengths[slot.position() * width..][..width];
         let cosine_of = |slot: Slot| cosines.get(slot.position()).copied().unwrap_or(0.0);
 
-        let reads = snapshot.routes().filter(|(slot, contract)| contract.effect == Effect::Read && !leave_out.contains(slot));
+        let reads =
+            snapshot.routes().filter(|(slot, contract)| contract.effect == Effect::Read && !leave_out.contains(slot));
         let mut shortlist: Vec<(f32, Slot)> = reads
             .map(|(slot, contract)| {
-                let words: f32 = raw.wording.words.iter().zip(strengths_of(slot)).map(|(word, strength)| word.weight() * strength).sum();
-                let length = contract.http.as_ref().map_or(0, |http| http.path.bytes().filter(|byte| *byte == b'/').count());
+                let words: f32 = raw
+                    .wording
+                    .words
+                    .iter()
+                    .zip(strengths_of(slot))
+                    .map(|(word, strength)| word.weight() * strength)
+                    .sum();
+                let length =
+                    contract.http.as_ref().map_or(0, |http| http.path.bytes().filter(|byte| *byte == b'/').count());
                 (words + cosine_of(slot) - 0.04 * length as f32, slot)
             })
             .collect();
@@ -74,7 +103,12 @@ impl<'a> Raw<'a> {
             .map(|(_, slot)| {
                 let binder = raw.binder(slot);
                 let bound = binder.bind(&request.arguments);
-                let support = Support { strengths: strengths_of(slot), text: texts[slot.position()] / best_text, cosine: cosine_of(slot), best_cosine };
+                let support = Support {
+                    strengths: strengths_of(slot),
+                    text: texts[slot.position()] / best_text,
+                    cosine: cosine_of(slot),
+                    best_cosine,
+                };
                 let features = features::of(&binder, &bound, &support);
                 Ranked { slot, bound, features, score: dot(&raw.weights.route, &features), probability: 0.0 }
             })
@@ -106,10 +140,20 @@ impl<'a> Raw<'a> {
     /// With a model: lets each word stand for its neighbours, and gives each route's cosine with the question.
     fn add_meaning(&mut self) -> Result<Vec<f32>, Problem> {
         let Some(semantics) = self.snapshot.semantics() else { return Ok(Vec::new()) };
-        let is_opaque = |at: &usize| self.values.iter().any(|value| value.firm && value.kind.is_some() && value.tokens.contains(at));
-        let masked = (0..self.question.tokens.len()).filter(|at| !is_opaque(at)).map(|at| self.question.tokens[at].text).collect::<Vec<_>>().join(" ");
-        let plain: Vec<usize> = (0..self.wording.words.len()).filter(|at| !self.wording.words[*at].is_filler && !is_opaque(&self.wording.words[*at].token)).collect();
-        let texts: Vec<&str> = std::iter::once(masked.as_str()).chain(plain.iter().map(|at| self.wording.words[*at].folded.as_str())).collect();
+        let is_opaque = |at: &usize| {
+            self.values.iter().any(|value| value.firm && value.kind.is_some() && value.tokens.contains(at))
+        };
+        let masked = (0..self.question.tokens.len())
+            .filter(|at| !is_opaque(at))
+            .map(|at| self.question.tokens[at].text)
+            .collect::<Vec<_>>()
+            .join(" ");
+        let plain: Vec<usize> = (0..self.wording.words.len())
+            .filter(|at| !self.wording.words[*at].is_filler && !is_opaque(&self.wording.words[*at].token))
+            .collect();
+        let texts: Vec<&str> = std::iter::once(masked.as_str())
+            .chain(plain.iter().map(|at| self.wording.words[*at].folded.as_str()))
+            .collect();
         let mut vectors = semantics.embedder().embed_question(&texts)?.into_iter();
         self.vector = vectors.next();
         for (at, vector) in plain.into_iter().zip(vectors) {

@@ -27,7 +27,8 @@ pub(super) struct Stated {
 }
 
 pub(super) fn follows_preposition(question: &Question<'_>, at: usize) -> bool {
-    is_preposition(question.before(at, 1)) || matches!(question.before(at, 1), "does" | "did" | "is" | "has" | "can" | "against")
+    is_preposition(question.before(at, 1))
+        || matches!(question.before(at, 1), "does" | "did" | "is" | "has" | "can" | "against")
 }
 
 pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
@@ -46,8 +47,15 @@ pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
             Kind::Name => {
                 // An acronym that nothing introduces is jargon, like `CI` or `RAM`.
                 let start = mention.tokens.start;
-                let introduced = is_preposition(question.before(start, 1)) || question.before(start, 1) == "," || (start > 0 && wording.at(start - 1).any(|label| label.known) && wording.at(mention.tokens.end).next().is_none());
-                let is_jargon = !mention.text.contains(char::is_lowercase) && (!introduced || wording.at(start).any(|word| word.senses.iter().any(|sense| sense.likeness >= 0.9)) && wording.at(mention.tokens.end).next().is_some());
+                let introduced = is_preposition(question.before(start, 1))
+                    || question.before(start, 1) == ","
+                    || (start > 0
+                        && wording.at(start - 1).any(|label| label.known)
+                        && wording.at(mention.tokens.end).next().is_none());
+                let is_jargon = !mention.text.contains(char::is_lowercase)
+                    && (!introduced
+                        || wording.at(start).any(|word| word.senses.iter().any(|sense| sense.likeness >= 0.9))
+                            && wording.at(mention.tokens.end).next().is_some());
                 !is_jargon && mention.tokens.clone().flat_map(|at| wording.at(at)).any(|word| !word.known)
             }
             Kind::Code => wording.at(mention.tokens.start).next().is_none(),
@@ -61,7 +69,8 @@ pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
 
     let is_bare = |at: usize| {
         let word = question.word(at);
-        let plain = wording.at(at).next().is_some() && !is_request_word(word) && !is_determiner(word) && !word.contains('\'');
+        let plain =
+            wording.at(at).next().is_some() && !is_request_word(word) && !is_determiner(word) && !word.contains('\'');
         plain && question.mention_at(at).is_none()
     };
     let mut at = 0;
@@ -69,7 +78,8 @@ pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
         let searched = introduces_search(question, at) && is_bare(at);
         let end = if searched { (at..).find(|next| !is_bare(*next)).unwrap_or(at) } else { at + 1 };
         if is_bare(at) {
-            let firm = (searched && !matches!(question.before(at, 1), "about" | "for")) || is_unknown_name(question, wording, at);
+            let firm = (searched && !matches!(question.before(at, 1), "about" | "for"))
+                || is_unknown_name(question, wording, at);
             values.push(describe(at..end, question.text_of(at..end), None, firm));
         }
         at = end;
@@ -80,7 +90,8 @@ pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
 
 fn introduces_search(question: &Question<'_>, at: usize) -> bool {
     let before = question.before(at, 1);
-    let searched_for = before == "for" && (2..=4).any(|back| matches!(question.before(at, back), "search" | "searching"));
+    let searched_for =
+        before == "for" && (2..=4).any(|back| matches!(question.before(at, back), "search" | "searching"));
     searched_for || matches!(before, "about" | "matching" | "containing" | "mentioning" | "named" | "called" | "titled")
 }
 
@@ -90,7 +101,10 @@ fn is_unknown_name(question: &Question<'_>, wording: &Wording, at: usize) -> boo
     let inflected = words::is_plural(word) || ["ing", "ed", "ly", "est"].iter().any(|ending| word.ends_with(ending));
     let labelled = at > 0 && wording.at(at - 1).any(|label| label.known) && is_preposition(question.before(at, 2));
     let ends_phrase = wording.at(at + 1).next().is_none() && question.mention_at(at + 1).is_none();
-    wording.at(at).any(|word| word.is_foreign()) && !inflected && ends_phrase && (labelled || matches!(question.before(at, 1), "of" | "for" | "by"))
+    wording.at(at).any(|word| word.is_foreign())
+        && !inflected
+        && ends_phrase
+        && (labelled || matches!(question.before(at, 1), "of" | "for" | "by"))
         || wording.at(at).any(|word| word.is_foreign()) && question.is_possessive(at)
 }
 
@@ -107,7 +121,11 @@ fn labels(question: &Question<'_>, wording: &Wording, tokens: &Range<usize>) -> 
         let word = question.word(at);
         let links = matches!(word, "is" | "=" | ":" | "#" | "named" | "called" | "titled")
             || (matches!(word, "by" | "to" | "with" | "as") && question.before(at, 1).ends_with("ed"))
-            || (matches!(word, "since" | "after" | "before" | "from" | "between" | "until" | "of") && at + 1 == tokens.start && question.mention_at(tokens.start).is_some_and(|m| matches!(m.kind, Kind::Period(_) | Kind::Amount { unit: Some(_), .. })));
+            || (matches!(word, "since" | "after" | "before" | "from" | "between" | "until" | "of")
+                && at + 1 == tokens.start
+                && question
+                    .mention_at(tokens.start)
+                    .is_some_and(|m| matches!(m.kind, Kind::Period(_) | Kind::Amount { unit: Some(_), .. })));
         if !links && !add(at, closeness) {
             break;
         }
@@ -124,9 +142,7 @@ fn labels(question: &Question<'_>, wording: &Wording, tokens: &Range<usize>) -> 
 
 /// Two decimals with a comma between are a latitude and a longitude.
 fn mark_coordinates(question: &Question<'_>, values: &mut [Stated]) {
-    let within = |value: &Stated, limit: f64| {
-        matches!(&value.kind, Some(Kind::Amount { value, .. }) if value.is_f64() && value.as_f64().is_some_and(|v| v.abs() <= limit))
-    };
+    let within = |value: &Stated, limit: f64| matches!(&value.kind, Some(Kind::Amount { value, .. }) if value.is_f64() && value.as_f64().is_some_and(|v| v.abs() <= limit));
     for at in 1..values.len() {
         if let [.., first, second] = &mut values[..=at]
             && within(first, 90.0)

@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::{features, fields, verdict};
 
-
 #[derive(Default, Deserialize)]
 struct Named {
     route: BTreeMap<String, f32>,
@@ -37,8 +36,12 @@ pub(super) struct Weights {
 impl Weights {
     /// The weights for search with or without an embedding model.
     pub fn get(with_model: bool) -> &'static Self {
-        static LEXICAL: LazyLock<Weights> = LazyLock::new(|| Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/lexical.json").unwrap_or_default()));
-        static HYBRID: LazyLock<Weights> = LazyLock::new(|| Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/hybrid.json").unwrap_or_default()));
+        static LEXICAL: LazyLock<Weights> = LazyLock::new(|| {
+            Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/lexical.json").unwrap_or_default())
+        });
+        static HYBRID: LazyLock<Weights> = LazyLock::new(|| {
+            Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/hybrid.json").unwrap_or_default())
+        });
         if with_model { &HYBRID } else { &LEXICAL }
     }
 

@@ -29,7 +29,11 @@ pub(super) struct Word {
 impl Word {
     /// How well it stands for `term`, from 0 to 1.
     pub fn likeness(&self, term: Term) -> f32 {
-        if term == self.term { 1.0 } else { self.senses.iter().find(|sense| sense.term == term).map_or(0.0, |sense| sense.likeness) }
+        if term == self.term {
+            1.0
+        } else {
+            self.senses.iter().find(|sense| sense.term == term).map_or(0.0, |sense| sense.likeness)
+        }
     }
 
     /// How well it stands for the best of `terms`.
@@ -85,29 +89,53 @@ impl Wording {
             let (term, mut senses) = (Term::of(&folded), snapshot.senses(&folded));
             let initials = question.tokens[token].text.trim_end_matches('s');
             if (2..=3).contains(&initials.len()) && initials.bytes().all(|letter| letter.is_ascii_uppercase()) {
-                senses.extend(snapshot.spelled_out(&initials.to_lowercase()).iter().map(|term| Sense { term: *term, likeness: 0.9 }));
+                senses.extend(
+                    snapshot
+                        .spelled_out(&initials.to_lowercase())
+                        .iter()
+                        .map(|term| Sense { term: *term, likeness: 0.9 }),
+                );
             }
             let own = snapshot.rarity(term);
-            let rarity = own.or_else(|| senses.iter().filter_map(|sense| snapshot.rarity(sense.term)).reduce(f32::min)).unwrap_or(1.0);
+            let rarity = own
+                .or_else(|| senses.iter().filter_map(|sense| snapshot.rarity(sense.term)).reduce(f32::min))
+                .unwrap_or(1.0);
             let repeated = found.iter().any(|word| word.term == term);
-            found.push(Word { token, is_filler: is_request_word(&folded), folded, term, senses, rarity, known: own.is_some(), repeated, aside: asides[token] });
+            found.push(Word {
+                token,
+                is_filler: is_request_word(&folded),
+                folded,
+                term,
+                senses,
+                rarity,
+                known: own.is_some(),
+                repeated,
+                aside: asides[token],
+            });
             found.len() < MAX_WORDS
         };
         'tokens: for (at, token) in question.tokens.iter().enumerate() {
             let speaks = question.mention_at(at).is_none_or(|mention| match &mention.kind {
                 Kind::Name => true,
                 Kind::Code => is_catalogue_word(&mention.text, snapshot),
-                Kind::Pair => words::split(&mention.text).iter().all(|piece| is_common_word(piece)) && !super::stated::follows_preposition(question, at),
+                Kind::Pair => {
+                    words::split(&mention.text).iter().all(|piece| is_common_word(piece))
+                        && !super::stated::follows_preposition(question, at)
+                }
                 Kind::Period(period) => period.relative && matches!(&*token.folded, "today" | "tomorrow" | "yesterday"),
                 _ => false,
             });
-            if !speaks || token.folded.ends_with("n't") || question.units.iter().any(|(tokens, _)| tokens.contains(&at)) {
+            if !speaks || token.folded.ends_with("n't") || question.units.iter().any(|(tokens, _)| tokens.contains(&at))
+            {
                 continue;
             }
             let pieces = words::split(token.text);
             // "GitHub" and "time zone" may be one word in the catalogue.
-            let joined = if pieces.len() > 1 { pieces.concat() } else { format!("{}{}", token.folded, question.word(at + 1)) };
-            let is_new = |term: Term| pieces.first().is_some_and(|first| Term::of(first) != term) && snapshot.rarity(term).is_some();
+            let joined =
+                if pieces.len() > 1 { pieces.concat() } else { format!("{}{}", token.folded, question.word(at + 1)) };
+            let is_new = |term: Term| {
+                pieces.first().is_some_and(|first| Term::of(first) != term) && snapshot.rarity(term).is_some()
+            };
             let joined = Some(joined).filter(|joined| is_new(Term::of(joined)));
             for word in pieces.into_iter().chain(joined).filter(|word| !words::is_stop_word(word)) {
                 if !add(at, word) {
@@ -137,18 +165,46 @@ impl Wording {
 /// A short word with a digit in it, such as `ipv6` or `pm2.5`, which the catalogue uses too.
 fn is_catalogue_word(written: &str, snapshot: &Snapshot) -> bool {
     let pieces = words::split(written);
-    written.len() <= 6 && pieces.first().is_some_and(|first| first.len() > 1 && first.chars().all(char::is_alphabetic)) && pieces.iter().all(|piece| snapshot.rarity(Term::of(piece)).is_some())
+    written.len() <= 6
+        && pieces.first().is_some_and(|first| first.len() > 1 && first.chars().all(char::is_alphabetic))
+        && pieces.iter().all(|piece| snapshot.rarity(Term::of(piece)).is_some())
 }
 
 /// For each token, whether it is in a statement beside a sentence that asks.
 fn asides(question: &Question<'_>) -> Vec<bool> {
     let sentences = question.tokens.chunk_by(|_, next| !next.starts_sentence);
     let asks = |sentence: &[crate::question::Token<'_>]| {
-        let opens_request = |word: &str| is_request_word(word) || matches!(word, "what" | "which" | "who" | "when" | "where" | "how" | "why" | "give" | "tell" | "need" | "want" | "just" | "please");
-        sentence.last().is_some_and(|mark| mark.text == "?") || sentence.iter().take(2).any(|token| opens_request(&token.folded))
+        let opens_request = |word: &str| {
+            is_request_word(word)
+                || matches!(
+                    word,
+                    "what"
+                        | "which"
+                        | "who"
+                        | "when"
+                        | "where"
+                        | "how"
+                        | "why"
+                        | "give"
+                        | "tell"
+                        | "need"
+                        | "want"
+                        | "just"
+                        | "please"
+                )
+        };
+        sentence.last().is_some_and(|mark| mark.text == "?")
+            || sentence.iter().take(2).any(|token| opens_request(&token.folded))
     };
-    let Some(last_request) = sentences.clone().enumerate().filter(|(_, sentence)| asks(sentence)).map(|(at, _)| at).last() else { return vec![false; question.tokens.len()] };
-    sentences.enumerate().flat_map(|(at, sentence)| std::iter::repeat_n(at < last_request && !asks(sentence), sentence.len())).collect()
+    let Some(last_request) =
+        sentences.clone().enumerate().filter(|(_, sentence)| asks(sentence)).map(|(at, _)| at).last()
+    else {
+        return vec![false; question.tokens.len()];
+    };
+    sentences
+        .enumerate()
+        .flat_map(|(at, sentence)| std::iter::repeat_n(at < last_request && !asks(sentence), sentence.len()))
+        .collect()
 }
 
 impl Asks {
@@ -159,21 +215,29 @@ impl Asks {
             let opens = token.starts_sentence || matches!(before, "and" | "," | ":");
             asks.count |= matches!((word, next), ("how", "many") | ("number", "of") | ("count" | "total", _));
             asks.amount |= word == "how" && matches!(next, "much" | "big" | "long" | "far" | "large");
-            asks.time |= matches!((word, next), ("when" | "date" | "dates" | "deadline", _) | ("what", "time") | ("how", "old"));
+            asks.time |=
+                matches!((word, next), ("when" | "date" | "dates" | "deadline", _) | ("what", "time") | ("how", "old"));
             asks.person |= matches!(word, "who" | "whose" | "whom");
             asks.reason |= word == "why";
             asks.place |= word == "where";
             asks.implied.extend(words::terms(match (word, next) {
                 ("was" | "were" | "did" | "past" | "ago" | "yesterday", _) => "history historical past",
-                ("will" | "next" | "coming" | "tomorrow" | "upcoming", _) | ("going", "to") => "forecast upcoming future next",
+                ("will" | "next" | "coming" | "tomorrow" | "upcoming", _) | ("going", "to") => {
+                    "forecast upcoming future next"
+                }
                 ("now" | "currently" | "today", _) | ("the", "moment") => "current",
                 ("who" | "everyone" | "anyone" | "people", _) => "user member",
                 ("newest" | "last" | "recent", _) => "latest",
                 _ => "",
             }));
-            asks.yes_or_no |= word == "whether" || (opens && matches!(word, "is" | "are" | "was" | "were" | "does" | "did" | "has" | "have" | "can" | "do") && next != "you");
-            asks.things |= matches!(word, "which" | "list" | "all" | "each" | "every" | "their") || (word == "what" && words::is_plural(next));
-            asks.mine |= matches!(word, "my" | "our" | "mine" | "i'm" | "i've") || (matches!(word, "i" | "we") && !matches!(next, "need" | "want" | "would"));
+            asks.yes_or_no |= word == "whether"
+                || (opens
+                    && matches!(word, "is" | "are" | "was" | "were" | "does" | "did" | "has" | "have" | "can" | "do")
+                    && next != "you");
+            asks.things |= matches!(word, "which" | "list" | "all" | "each" | "every" | "their")
+                || (word == "what" && words::is_plural(next));
+            asks.mine |= matches!(word, "my" | "our" | "mine" | "i'm" | "i've")
+                || (matches!(word, "i" | "we") && !matches!(next, "need" | "want" | "would"));
             asks.joins += usize::from(matches!(word, "and" | "+" | "&") || (word == "," && next != "and"));
         }
         asks

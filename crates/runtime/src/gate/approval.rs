@@ -61,16 +61,25 @@ pub trait Approver: Send + Sync {
     async fn approve(&self, request: &ApprovalRequest) -> Result<bool, String>;
 }
 
-pub(super) async fn obtain(approver: Option<&dyn Approver>, request: &ApprovalRequest, patience: Duration, verdict: &str) -> Result<(), Problem> {
+pub(super) async fn obtain(
+    approver: Option<&dyn Approver>,
+    request: &ApprovalRequest,
+    patience: Duration,
+    verdict: &str,
+) -> Result<(), Problem> {
     let cause = match approver {
         None => "there is nobody to ask; run it in a terminal, or give the router an approver".to_owned(),
-        Some(approver) => match tokio::time::timeout(patience, AssertUnwindSafe(approver.approve(request)).catch_unwind()).await {
-            Ok(Ok(Ok(true))) => return Ok(()),
-            Ok(Ok(Ok(false))) => "it was declined".to_owned(),
-            Ok(Ok(Err(error))) => format!("asking failed: {error}"),
-            Ok(Err(_)) => "the approver panicked".to_owned(),
-            Err(_) => format!("nobody answered within {patience:?}; ask again, or raise `approval_timeout` under `[policy]`"),
-        },
+        Some(approver) => {
+            match tokio::time::timeout(patience, AssertUnwindSafe(approver.approve(request)).catch_unwind()).await {
+                Ok(Ok(Ok(true))) => return Ok(()),
+                Ok(Ok(Ok(false))) => "it was declined".to_owned(),
+                Ok(Ok(Err(error))) => format!("asking failed: {error}"),
+                Ok(Err(_)) => "the approver panicked".to_owned(),
+                Err(_) => format!(
+                    "nobody answered within {patience:?}; ask again, or raise `approval_timeout` under `[policy]`"
+                ),
+            }
+        }
     };
     Err(ProblemKind::Approval.because(format!("`{}` needs approval ({verdict}), and {cause}", request.route)))
 }

@@ -1,7 +1,9 @@
 //! Whether a call's arguments, conditions and fields fit its contract.
 
 use jsonschema::error::ValidationErrorKind;
-use schemarouter_contract::{Comparison, Condition, Contract, FieldPath, Filtering, JsonType, Problem, ProblemKind, Projection, text};
+use schemarouter_contract::{
+    Comparison, Condition, Contract, FieldPath, Filtering, JsonType, Problem, ProblemKind, Projection, text,
+};
 use schemarouter_plan::PlannedCall;
 use serde_json::Value;
 
@@ -12,7 +14,9 @@ const MAX_CONDITIONS: usize = 64;
 pub(super) fn check(contract: &Contract, call: &PlannedCall, validators: &Validators) -> Result<(), Problem> {
     let route = &contract.id;
     let unusable = |side: &str, cause: String| {
-        ProblemKind::Arguments.because(format!("the {side} schema of `{route}` cannot be enforced, so it is not called: {cause}; mend the document"))
+        ProblemKind::Arguments.because(format!(
+            "the {side} schema of `{route}` cannot be enforced, so it is not called: {cause}; mend the document"
+        ))
     };
     let validator = validators.arguments(contract).map_err(|cause| unusable("input", cause))?;
     validators.output(contract, 0).transpose().map_err(|cause| unusable("output", cause))?;
@@ -23,61 +27,109 @@ pub(super) fn check(contract: &Contract, call: &PlannedCall, validators: &Valida
         let describe = |error: jsonschema::ValidationError<'_>| match (error.kind(), error.instance_path().as_str()) {
             (ValidationErrorKind::AdditionalProperties { unexpected }, "") => {
                 let name = unexpected.first().map_or("", String::as_str);
-                format!("there is no argument `{}`; {}", text::clip(name, 80), text::did_you_mean(name, contract.parameters.iter().map(|p| &p.name)))
+                format!(
+                    "there is no argument `{}`; {}",
+                    text::clip(name, 80),
+                    text::did_you_mean(name, contract.parameters.iter().map(|p| &p.name))
+                )
             }
             (ValidationErrorKind::FalseSchema, "") => "it takes no arguments".to_owned(),
             (ValidationErrorKind::Required { property }, "") => {
                 let name = text::plain(property);
-                let types = contract.parameter(&name).map(|parameter| parameter.schema.shape().types()).unwrap_or_default();
-                format!("`{name}`{} is required", types.first().map(|json_type| format!(" ({json_type})")).unwrap_or_default())
+                let types =
+                    contract.parameter(&name).map(|parameter| parameter.schema.shape().types()).unwrap_or_default();
+                format!(
+                    "`{name}`{} is required",
+                    types.first().map(|json_type| format!(" ({json_type})")).unwrap_or_default()
+                )
             }
-            (ValidationErrorKind::Enum { options }, at) => format!("`{}` must be one of {}", dotted(at), text::listed(options.as_array().into_iter().flatten().map(text::plain))),
-            (_, at) => text::clip(&error.masked_with(format!("`{}`", dotted(at))).to_string(), 300).into_owned() + &within(&error, at),
+            (ValidationErrorKind::Enum { options }, at) => format!(
+                "`{}` must be one of {}",
+                dotted(at),
+                text::listed(options.as_array().into_iter().flatten().map(text::plain))
+            ),
+            (_, at) => {
+                text::clip(&error.masked_with(format!("`{}`", dotted(at))).to_string(), 300).into_owned()
+                    + &within(&error, at)
+            }
         };
         faults.extend(validator.iter_errors(&arguments).take(5).map(describe));
     }
     if call.conditions.len() > MAX_CONDITIONS {
         faults.push(format!("a call takes at most {MAX_CONDITIONS} conditions"));
     }
-    faults.extend(call.conditions.iter().take(MAX_CONDITIONS).filter_map(|condition| condition_fault(contract, condition)));
-    faults.extend(call.fields.iter().filter(|_| call.answers.is_empty()).filter_map(|field| field_fault(contract, field.path()?)).take(5));
-    if faults.is_empty() { Ok(()) } else { Err(ProblemKind::Arguments.because(format!("invalid arguments for {route}: {}", faults.join("; ")))) }
+    faults.extend(
+        call.conditions.iter().take(MAX_CONDITIONS).filter_map(|condition| condition_fault(contract, condition)),
+    );
+    faults.extend(
+        call.fields
+            .iter()
+            .filter(|_| call.answers.is_empty())
+            .filter_map(|field| field_fault(contract, field.path()?))
+            .take(5),
+    );
+    if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(ProblemKind::Arguments.because(format!("invalid arguments for {route}: {}", faults.join("; "))))
+    }
 }
 
 fn dotted(pointer: &str) -> String {
-    if pointer.is_empty() { "the arguments".to_owned() } else { pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~") }
+    if pointer.is_empty() {
+        "the arguments".to_owned()
+    } else {
+        pointer.trim_start_matches('/').replace('/', ".").replace("~1", "/").replace("~0", "~")
+    }
 }
 
 /// Errors about an object's properties do not name the object.
 fn within(error: &jsonschema::ValidationError<'_>, at: &str) -> String {
-    let is_about_properties = matches!(error.kind(), ValidationErrorKind::Required { .. } | ValidationErrorKind::AdditionalProperties { .. });
+    let is_about_properties =
+        matches!(error.kind(), ValidationErrorKind::Required { .. } | ValidationErrorKind::AdditionalProperties { .. });
     if is_about_properties { format!(" in `{}`", dotted(at)) } else { String::new() }
 }
 
 fn condition_fault(contract: &Contract, condition: &Condition) -> Option<String> {
     let field = &condition.field;
-    if contract.filtering == Filtering::None || (condition.op == Comparison::Word && contract.filtering != Filtering::ComparisonsAndWords) {
+    if contract.filtering == Filtering::None
+        || (condition.op == Comparison::Word && contract.filtering != Filtering::ComparisonsAndWords)
+    {
         return Some(format!("it cannot take a condition on `{field}`; use its parameters"));
     }
     let Some(parameter) = field.as_property().and_then(|name| contract.parameter(name)) else {
-        return Some(format!("there is no field `{field}` to filter on; {}", text::did_you_mean(&field.to_string(), contract.parameters.iter().map(|p| &p.name))));
+        return Some(format!(
+            "there is no field `{field}` to filter on; {}",
+            text::did_you_mean(&field.to_string(), contract.parameters.iter().map(|p| &p.name))
+        ));
     };
     let mut types = parameter.schema.shape().element().types();
     // A field with a unit holds numbers, even in a column of text.
-    types.extend(contract.fields.iter().find(|mapped| mapped.path == *field && mapped.unit.is_some()).map(|_| JsonType::Number));
+    types.extend(
+        contract.fields.iter().find(|mapped| mapped.path == *field && mapped.unit.is_some()).map(|_| JsonType::Number),
+    );
     let fits = |value: &Value| {
-        JsonType::of(value).is_some_and(|own| !matches!(own, JsonType::Array | JsonType::Object) && (types.is_empty() || types.iter().any(|json_type| json_type.is_compatible_with(own))))
+        JsonType::of(value).is_some_and(|own| {
+            !matches!(own, JsonType::Array | JsonType::Object)
+                && (types.is_empty() || types.iter().any(|json_type| json_type.is_compatible_with(own)))
+        })
     };
     let values = condition.values();
-    (values.is_empty() || !values.iter().all(fits)).then(|| format!("`{field}` can only be compared with a value of type {}", types.first().unwrap_or(&JsonType::String)))
+    (values.is_empty() || !values.iter().all(fits)).then(|| {
+        format!("`{field}` can only be compared with a value of type {}", types.first().unwrap_or(&JsonType::String))
+    })
 }
 
 /// A name that the schema does not have is a slip, unless the schema leaves room for more.
 fn field_fault(contract: &Contract, path: &FieldPath) -> Option<String> {
-    let output = contract.output().filter(|_| contract.outputs.iter().all(|output| output.schema.shape().at(path).is_none()))?;
+    let output =
+        contract.output().filter(|_| contract.outputs.iter().all(|output| output.schema.shape().at(path).is_none()))?;
     let steps = path.steps();
-    let (depth, known) = (0..steps.len()).rev().find_map(|depth| Some((depth, output.at(&steps[..depth].iter().collect())?.element())))?;
+    let (depth, known) = (0..steps.len())
+        .rev()
+        .find_map(|depth| Some((depth, output.at(&steps[..depth].iter().collect())?.element())))?;
     let names: Vec<_> = known.properties().into_iter().map(|(name, _)| name).collect();
-    let is_closed = !known.is_open_map() || (depth == contract.records.steps().len() && contract.projection == Projection::Native);
+    let is_closed =
+        !known.is_open_map() || (depth == contract.records.steps().len() && contract.projection == Projection::Native);
     is_closed.then(|| format!("there is no field `{path}`; {}", text::did_you_mean(&steps[depth], names)))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use schemarouter_contract::{Arguments, Condition, Contract, Projection};
+use schemarouter_contract::{Arguments, Condition, Contract, FieldPath, Projection};
 use schemarouter_plan::PlannedField;
 
 use super::Cleared;
@@ -19,8 +19,15 @@ pub struct Authorized<'a> {
 
 impl<'a> Authorized<'a> {
     pub(super) fn new(run: &'a Run, cleared: &'a Cleared<'a>, bytes_left: u64) -> Self {
-        let mut call = Self { run, cleared, arguments: Cow::Borrowed(&cleared.call.arguments), max_bytes: bytes_left.min(MAX_REPLY_BYTES) };
-        if let (Projection::Parameter { parameter, separator }, Some(names)) = (&cleared.contract.projection, call.selection()) {
+        let mut call = Self {
+            run,
+            cleared,
+            arguments: Cow::Borrowed(&cleared.call.arguments),
+            max_bytes: bytes_left.min(MAX_REPLY_BYTES),
+        };
+        if let (Projection::Parameter { parameter, separator }, Some(names)) =
+            (&cleared.contract.projection, call.selection())
+        {
             call.arguments.to_mut().insert(parameter.clone(), names.join(separator).into());
         }
         call
@@ -44,6 +51,15 @@ impl<'a> Authorized<'a> {
     /// The fields that will be kept. None means all.
     pub fn fields(&self) -> &'a [PlannedField] {
         &self.cleared.call.fields
+    }
+
+    /// The paths from the reply's root that are kept or tested. None means all.
+    pub fn needed(&self) -> Vec<FieldPath> {
+        if self.fields().is_empty() {
+            Vec::new()
+        } else {
+            crate::reply::needed(self.cleared.contract, self.cleared.call)
+        }
     }
 
     /// The properties of each record that are needed, or `None` if all are.

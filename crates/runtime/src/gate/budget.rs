@@ -83,8 +83,15 @@ impl Budget {
         let starts_attempt = more.attempts > 0;
         // An attempt needs room for at least one byte of reply.
         let bytes = total.bytes.saturating_add(starts_attempt.into());
-        let counts = [("calls", self.calls, total.calls), ("attempts", self.attempts, total.attempts), ("cost", self.cost, total.cost), ("bytes", self.bytes, bytes)];
-        if let Some((name, Some(limit), _)) = counts.into_iter().find(|(_, limit, total)| limit.is_some_and(|limit| *total > limit)) {
+        let counts = [
+            ("calls", self.calls, total.calls),
+            ("attempts", self.attempts, total.attempts),
+            ("cost", self.cost, total.cost),
+            ("bytes", self.bytes, bytes),
+        ];
+        if let Some((name, Some(limit), _)) =
+            counts.into_iter().find(|(_, limit, total)| limit.is_some_and(|limit| *total > limit))
+        {
             return Err(format!("`{name} = {limit}`"));
         }
         match self.elapsed.filter(|limit| starts_attempt && elapsed >= *limit) {
@@ -100,7 +107,11 @@ impl Run {
         let of_run = {
             let mut spent = crate::lock(&self.spent);
             let left = self.budget.admit(*spent, more, self.started.elapsed());
-            let left = left.map_err(|limit| ProblemKind::Budget.because(format!("the request's budget of {limit} is spent; raise it under `[budget]`, or ask for less")))?;
+            let left = left.map_err(|limit| {
+                ProblemKind::Budget.because(format!(
+                    "the request's budget of {limit} is spent; raise it under `[budget]`, or ask for less"
+                ))
+            })?;
             *spent = spent.plus(more);
             left
         };
@@ -132,14 +143,23 @@ impl Run {
             let spent = steps.iter().fold(Usage::default(), |sum, step| sum.plus(step.usage));
             let left = budget.admit(spent, more, Duration::from_millis(steps.iter().map(|step| step.millis).sum()))?;
             match steps.last_mut().filter(|step| step.first + millis(per) / STEPS > now) {
-                Some(step) => (step.last, step.usage, step.millis) = (now, step.usage.plus(more), step.millis + millis(taken)),
+                Some(step) => {
+                    (step.last, step.usage, step.millis) = (now, step.usage.plus(more), step.millis + millis(taken))
+                }
                 None => steps.push(Step { first: now, last: now, usage: more, millis: millis(taken) }),
             }
             Ok::<_, String>(left)
         };
         let name = &self.caller.name;
         let charged = self.engine.state().update(&format!("budget:{name}"), per, charge).await;
-        let charged = charged.map_err(|error| ProblemKind::Budget.because(format!("the budget of `{name}` cannot be checked, since {error}; try again when it is back")))?;
-        charged.map_err(|limit| ProblemKind::Budget.because(format!("the budget of `{name}`, {limit} per {per:?}, is spent; wait, or raise it in the configuration")))
+        let charged = charged.map_err(|error| {
+            ProblemKind::Budget
+                .because(format!("the budget of `{name}` cannot be checked, since {error}; try again when it is back"))
+        })?;
+        charged.map_err(|limit| {
+            ProblemKind::Budget.because(format!(
+                "the budget of `{name}`, {limit} per {per:?}, is spent; wait, or raise it in the configuration"
+            ))
+        })
     }
 }

@@ -61,9 +61,14 @@ impl Visibility {
 
     /// The paths from the reply's root that one of `fields` names on a route.
     pub fn paths_of(field: &str, route: &Route) -> Vec<FieldPath> {
-        let mapped = route.fields.iter().filter(|mapped| mapped.concept == field || mapped.name == field).map(|mapped| mapped.path.clone());
+        let mapped = route
+            .fields
+            .iter()
+            .filter(|mapped| mapped.concept == field || mapped.name == field)
+            .map(|mapped| mapped.path.clone());
         let written = FieldPath::parse(field);
-        let mut paths: Vec<_> = mapped.chain([written.clone()]).map(|path| route.records.join(&path)).chain([written]).collect();
+        let mut paths: Vec<_> =
+            mapped.chain([written.clone()]).map(|path| route.records.join(&path)).chain([written]).collect();
         paths.dedup();
         paths
     }
@@ -74,6 +79,7 @@ impl Visibility {
             return Some(contract);
         }
         let paths = self.fields.iter().flat_map(|field| Self::paths_of(field, &contract));
-        (!self.fields.is_empty()).then(|| Arc::new(paths.fold(Route::clone(&contract), |route, path| route.hiding(&path)).into()))
+        (!self.fields.is_empty())
+            .then(|| Arc::new(paths.fold(Route::clone(&contract), |route, path| route.hiding(&path)).into()))
     }
 }

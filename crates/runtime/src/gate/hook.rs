@@ -38,16 +38,24 @@ pub trait Hook: Send + Sync {
 
 pub(super) async fn before(hooks: &[Arc<dyn Hook>], call: &Proposal<'_>) -> Result<(), Problem> {
     for hook in hooks {
-        let vetoed = |reason| ProblemKind::Hook.because(format!("a hook stopped the call of `{}`: {reason}", call.contract.id));
+        let vetoed =
+            |reason| ProblemKind::Hook.because(format!("a hook stopped the call of `{}`: {reason}", call.contract.id));
         guarded(hook.before(call)).await.map_err(vetoed)?;
     }
     Ok(())
 }
 
 pub(super) async fn after(hooks: &[Arc<dyn Hook>], call: &Proposal<'_>, data: &Value) -> Result<(), Problem> {
-    let happened = if call.contract.effect == Effect::Read { "was read" } else { "was called and the write happened, so do not repeat it" };
+    let happened = if call.contract.effect == Effect::Read {
+        "was read"
+    } else {
+        "was called and the write happened, so do not repeat it"
+    };
     for hook in hooks {
-        let vetoed = |reason| ProblemKind::AfterHook.because(format!("`{}` {happened}; then a hook withheld the result: {reason}", call.contract.id));
+        let vetoed = |reason| {
+            ProblemKind::AfterHook
+                .because(format!("`{}` {happened}; then a hook withheld the result: {reason}", call.contract.id))
+        };
         guarded(hook.after(call, data)).await.map_err(vetoed)?;
     }
     Ok(())

@@ -63,11 +63,19 @@ impl Run {
     }
 
     /// Budget and hooks, for one attempt. `first` is whether it also counts as a call.
-    pub(crate) async fn authorize<'a>(&'a self, cleared: &'a Cleared<'a>, first: bool) -> Result<Authorized<'a>, Problem> {
+    pub(crate) async fn authorize<'a>(
+        &'a self,
+        cleared: &'a Cleared<'a>,
+        first: bool,
+    ) -> Result<Authorized<'a>, Problem> {
         if cleared.needs_approval || cleared.expires.is_some_and(|expires| expires <= Instant::now()) {
-            return Err(ProblemKind::Approval.because(format!("the approval for `{}` ran out before the call could be sent; ask again", cleared.contract.id)));
+            return Err(ProblemKind::Approval.because(format!(
+                "the approval for `{}` ran out before the call could be sent; ask again",
+                cleared.contract.id
+            )));
         }
-        let bytes_left = self.spend(Usage { calls: first.into(), attempts: 1, cost: cleared.access.limits.cost, bytes: 0 }).await?;
+        let bytes_left =
+            self.spend(Usage { calls: first.into(), attempts: 1, cost: cleared.access.limits.cost, bytes: 0 }).await?;
         hook::before(&self.engine.extensions().hooks, &self.proposal(cleared)).await?;
         Ok(Authorized::new(self, cleared, bytes_left))
     }
@@ -82,11 +90,18 @@ impl Run {
     }
 }
 
-fn clear<'a>(published: &'a Published, seen: &'a Snapshot, caller: &Caller, call: &'a PlannedCall) -> Result<Cleared<'a>, Problem> {
+fn clear<'a>(
+    published: &'a Published,
+    seen: &'a Snapshot,
+    caller: &Caller,
+    call: &'a PlannedCall,
+) -> Result<Cleared<'a>, Problem> {
     let route = &call.route;
     let contract = seen.contract(seen.slot_of(route)?);
     if contract.fingerprint() != call.fingerprint {
-        return Err(ProblemKind::Drift.because(format!("`{route}` has changed since the call was planned; plan it again")));
+        return Err(
+            ProblemKind::Drift.because(format!("`{route}` has changed since the call was planned; plan it again"))
+        );
     }
     if let Some(drift) = published.drift(route) {
         return Err(ProblemKind::Drift.because(format!("`{route}` is quarantined: {drift}; review it with `schemarouter diff`, then accept it with `schemarouter lock`")));

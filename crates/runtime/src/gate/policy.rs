@@ -50,7 +50,17 @@ impl Default for Policy {
     fn default() -> Self {
         let (writes, destructive, unclassified, rules, visibility, callers, run_budget) = Default::default();
         let approval_timeout = Duration::from_secs(120);
-        Self { writes, destructive, unclassified, rules, visibility, callers, run_budget, allowance: None, approval_timeout }
+        Self {
+            writes,
+            destructive,
+            unclassified,
+            rules,
+            visibility,
+            callers,
+            run_budget,
+            allowance: None,
+            approval_timeout,
+        }
     }
 }
 
@@ -62,9 +72,22 @@ impl Policy {
         deciding.map_or(self.default_for(route.effect).1, |rule| rule.decision) != Decision::Deny
     }
 
+    /// Whether anything but a read could be let through for `caller`, whatever the routes turn out to be.
+    pub fn may_permit_writes(&self, caller: &Caller) -> bool {
+        let rules = self.rules.iter().filter(|rule| rule.concerns(caller) && rule.effects != [Effect::Read]);
+        rules
+            .map(|rule| rule.decision)
+            .chain([self.writes, self.destructive, self.unclassified])
+            .any(|decision| decision != Decision::Deny)
+    }
+
     /// Whether some of a source's routes may be hidden from `caller`, who should then not hear of it while it is down.
     pub fn hides_source(&self, source: &str, caller: &Caller) -> bool {
-        let globs = self.visibility.iter().filter(|rule| rule.fields.is_empty() && !rule.admits(caller)).flat_map(|rule| &rule.routes);
+        let globs = self
+            .visibility
+            .iter()
+            .filter(|rule| rule.fields.is_empty() && !rule.admits(caller))
+            .flat_map(|rule| &rule.routes);
         globs.into_iter().any(|glob| wildmatch::WildMatch::new(glob.split('.').next().unwrap_or(glob)).matches(source))
     }
 
@@ -86,22 +109,35 @@ impl Policy {
     /// Allow or approve, with the part of the policy that says so; or the refusal.
     pub(super) fn decide(&self, proposal: &Proposal<'_>) -> Result<(Decision, String), Problem> {
         let (route, effect) = (&proposal.contract.id, proposal.contract.effect);
-        let own_rule = || format!("a `[[policy.rules]]` with `routes = {:?}` and `decision = \"allow\"`", route.to_string());
+        let own_rule =
+            || format!("a `[[policy.rules]]` with `routes = {:?}` and `decision = \"allow\"`", route.to_string());
         for rule in &self.rules {
             let label = &rule.label;
             let cause = match rule.matches(proposal) {
                 Ok(false) => continue,
-                Ok(true) if rule.decision != Decision::Deny => return Ok((rule.decision, format!("{} by {label}", rule.decision))),
+                Ok(true) if rule.decision != Decision::Deny => {
+                    return Ok((rule.decision, format!("{} by {label}", rule.decision)));
+                }
                 Ok(true) => String::new(),
                 Err(doubt) => format!(", which cannot be evaluated because {doubt}"),
             };
-            return Err(ProblemKind::Policy.because(format!("`{route}` is denied by {label}{cause}; to permit it, put {} above that rule", own_rule())));
+            return Err(ProblemKind::Policy.because(format!(
+                "`{route}` is denied by {label}{cause}; to permit it, put {} above that rule",
+                own_rule()
+            )));
         }
         match self.default_for(effect) {
             (_, Decision::Allow) if effect == Effect::Read => Ok((Decision::Allow, "allow, as a read".to_owned())),
             (key, Decision::Deny) => {
-                let classify = if effect == Effect::Unclassified { format!("; if it only reads, set `effect = \"read\"` under `[routes.{:?}]`", route.to_string()) } else { String::new() };
-                let message = format!("`{route}` is denied by `{key} = \"deny\"`, as its effect is {effect}; to permit it, set `{key} = \"allow\"` (or \"approve\") under `[policy]`, or add {}{classify}", own_rule());
+                let classify = if effect == Effect::Unclassified {
+                    format!("; if it only reads, set `effect = \"read\"` under `[routes.{:?}]`", route.to_string())
+                } else {
+                    String::new()
+                };
+                let message = format!(
+                    "`{route}` is denied by `{key} = \"deny\"`, as its effect is {effect}; to permit it, set `{key} = \"allow\"` (or \"approve\") under `[policy]`, or add {}{classify}",
+                    own_rule()
+                );
                 Err(ProblemKind::Policy.because(message))
             }
             (key, decision) => Ok((decision, format!("{decision} by `{key} = \"{decision}\"`"))),

@@ -54,12 +54,14 @@ impl Rule {
     /// Whether the parts that do not depend on a call's arguments or caller match.
     pub fn covers(&self, route: &Route) -> bool {
         (self.effects.is_empty() || self.effects.contains(&route.effect))
-            && (self.providers.is_empty() || self.providers.iter().any(|provider| text::same_words(provider, &route.source.provider)))
+            && (self.providers.is_empty()
+                || self.providers.iter().any(|provider| text::same_words(provider, &route.source.provider)))
             && (self.routes.is_empty() || matches_route(&self.routes, route))
     }
 
     pub(super) fn concerns(&self, caller: &super::Caller) -> bool {
-        (self.callers.is_empty() || self.callers.contains(&caller.name)) && (self.roles.is_empty() || caller.has_any(&self.roles))
+        (self.callers.is_empty() || self.callers.contains(&caller.name))
+            && (self.roles.is_empty() || caller.has_any(&self.roles))
     }
 
     /// Whether the rule matches, or why that cannot be told.
@@ -80,7 +82,11 @@ impl Rule {
         }
         let denies = self.decision == Decision::Deny;
         let is = |value: &Value, listed: &Value| match (value, listed) {
-            (Value::String(a), Value::String(b)) => a == b || input.is_some_and(|input| input.concept.same_value(a, b)) || (denies && a.trim().to_lowercase() == b.to_lowercase()),
+            (Value::String(a), Value::String(b)) => {
+                a == b
+                    || input.is_some_and(|input| input.concept.same_value(a, b))
+                    || (denies && a.trim().to_lowercase() == b.to_lowercase())
+            }
             _ => value == listed || exact::compare(value, listed) == Some(Ordering::Equal),
         };
         let passes = |value: &Value| {
@@ -88,7 +94,9 @@ impl Rule {
                 return Err(format!("`{name}` is not a plain value"));
             }
             let within = |limit: &Option<Number>, comparison: Comparison| match limit {
-                Some(limit) => exact::compare(value, &limit.clone().into()).map(|order| comparison.admits(order)).ok_or_else(|| format!("`{name}` is not a number")),
+                Some(limit) => exact::compare(value, &limit.clone().into())
+                    .map(|order| comparison.admits(order))
+                    .ok_or_else(|| format!("`{name}` is not a number")),
                 None => Ok(true),
             };
             let listed = test.one_of.as_ref().is_none_or(|options| options.iter().any(|option| is(value, option)));
@@ -102,7 +110,9 @@ impl Rule {
 /// The values that a call gives `name`, as an argument or by a condition of equality.
 fn values_of(name: &str, proposal: &Proposal<'_>) -> Vec<Value> {
     let arguments = &proposal.call.arguments;
-    let nested = || name.match_indices('.').find_map(|(at, _)| FieldPath::parse(&name[at + 1..]).read(arguments.get(&name[..at])?));
+    let nested = || {
+        name.match_indices('.').find_map(|(at, _)| FieldPath::parse(&name[at + 1..]).read(arguments.get(&name[..at])?))
+    };
     let mut values = match arguments.get(name).cloned().or_else(nested) {
         Some(Value::Array(items)) => items,
         other => other.into_iter().collect(),
@@ -110,6 +120,10 @@ fn values_of(name: &str, proposal: &Proposal<'_>) -> Vec<Value> {
     // A body property that clashes with a parameter is a second way to give it.
     values.extend(arguments.get(&format!("body.{name}")).cloned());
     let pins = proposal.call.conditions.iter().filter(|condition| condition.field.as_property() == Some(name));
-    values.extend(pins.filter(|condition| matches!(condition.op, Comparison::Equal | Comparison::In)).flat_map(|condition| condition.values()).cloned());
+    values.extend(
+        pins.filter(|condition| matches!(condition.op, Comparison::Equal | Comparison::In))
+            .flat_map(|condition| condition.values())
+            .cloned(),
+    );
     values
 }

@@ -13,6 +13,7 @@ use crate::{Reply, Secrets};
 /// A reply as the caller gets it.
 pub(crate) struct Shaped {
     pub data: Value,
+    pub content: Vec<Value>,
     /// The concepts asked for that no record has.
     pub absent: Vec<String>,
     pub truncated: bool,
@@ -20,7 +21,7 @@ pub(crate) struct Shaped {
 }
 
 /// The paths from the reply's root that a call keeps or tests.
-fn needed(contract: &Contract, call: &PlannedCall) -> Vec<FieldPath> {
+pub(crate) fn needed(contract: &Contract, call: &PlannedCall) -> Vec<FieldPath> {
     let tested = call.filters.iter().map(|filter| contract.records.join(&filter.field));
     call.fields.iter().filter_map(|field| field.path().cloned()).chain(tested).collect()
 }
@@ -34,10 +35,18 @@ pub(crate) fn selection<'a>(contract: &Contract, call: &'a PlannedCall) -> Optio
     }
     names.extend(call.filters.iter().filter_map(|filter| filter.field.steps().first()).map(String::as_str));
     let unique: indexmap::IndexSet<_> = names.into_iter().collect();
-    Some(unique.into_iter().collect()).filter(|names: &Vec<_>| !names.is_empty() && !call.fields.is_empty() && contract.projection != Projection::None)
+    Some(unique.into_iter().collect()).filter(|names: &Vec<_>| {
+        !names.is_empty() && !call.fields.is_empty() && contract.projection != Projection::None
+    })
 }
 
-pub(crate) fn shape(contract: &Contract, call: &PlannedCall, reply: &mut Reply, validators: &Validators, secrets: &Secrets) -> Result<Shaped, Problem> {
+pub(crate) fn shape(
+    contract: &Contract,
+    call: &PlannedCall,
+    reply: &mut Reply,
+    validators: &Validators,
+    secrets: &Secrets,
+) -> Result<Shaped, Problem> {
     let invalid = |cause: String| ProblemKind::InvalidReply.because(format!("the reply of `{}` {cause}", contract.id));
     contract.hidden.iter().for_each(|path| project::remove(&mut reply.body, path.steps()));
     let mut warnings = std::mem::take(&mut reply.warnings);
@@ -51,14 +60,28 @@ pub(crate) fn shape(contract: &Contract, call: &PlannedCall, reply: &mut Reply, 
         false => project::records(body, contract, call),
     }
     .map_err(invalid)?;
-    secrets.redact_value(&mut data);
+    let mut content = std::mem::take(&mut reply.content);
+    content.iter_mut().chain([&mut data]).for_each(|value| secrets.redact_value(value));
 
     let answers = || call.fields.iter().filter(|field| field.role == Role::Answer);
-    let absent_answers: Vec<_> = answers().map(|field| field.name.clone()).filter(|name| absent.contains(name)).collect();
+    let absent_answers: Vec<_> =
+        answers().map(|field| field.name.clone()).filter(|name| absent.contains(name)).collect();
     if !absent_answers.is_empty() && absent_answers.len() == answers().count() && contract.effect == Effect::Read {
         let place = text::listed(answers().filter_map(|field| field.path()));
-        return Err(invalid(format!("has no value at {place}; check the field's path, or `call` the route to see all that it sends")));
+        return Err(invalid(format!(
+            "has no value at {place}; check the field's path, or `call` the route to see all that it sends"
+        )));
     }
-    warnings.extend(Some(&absent).filter(|absent| !absent.is_empty()).map(|absent| format!("the reply has no value for {}", text::listed(absent))));
-    Ok(Shaped { data, absent: if call.answers.is_empty() { Vec::new() } else { absent_answers }, truncated: reply.truncated, warnings })
+    warnings.extend(
+        Some(&absent)
+            .filter(|absent| !absent.is_empty())
+            .map(|absent| format!("the reply has no value for {}", text::listed(absent))),
+    );
+    Ok(Shaped {
+        data,
+        content,
+        absent: if call.answers.is_empty() { Vec::new() } else { absent_answers },
+        truncated: reply.truncated,
+        warnings,
+    })
 }

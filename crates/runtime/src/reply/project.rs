@@ -14,7 +14,9 @@ pub(super) fn records(mut body: Value, contract: &Contract, call: &PlannedCall) 
         return Err(format!("has no records at `{}`; check the route's `records`", contract.records));
     }
     // A filter on a field that never came would pass for "nothing matches".
-    if let Some(blind) = call.filters.iter().find(|filter| !rows.is_empty() && rows.iter().all(|row| filter.field.read(row).is_none())) {
+    if let Some(blind) =
+        call.filters.iter().find(|filter| !rows.is_empty() && rows.iter().all(|row| filter.field.read(row).is_none()))
+    {
         return Err(format!("has no `{}`, so its records cannot be tested; check the field's path", blind.field));
     }
     rows.retain(|row| call.filters.iter().all(|filter| filter.holds_for(row)));
@@ -43,7 +45,10 @@ pub(super) fn records(mut body: Value, contract: &Contract, call: &PlannedCall) 
 pub(super) fn pruned(mut body: Value, contract: &Contract, call: &PlannedCall) -> Projected {
     if !call.filters.is_empty() {
         visit(&mut body, contract.records.steps(), &mut |records| {
-            records.as_array_mut().into_iter().for_each(|rows| rows.retain(|row| call.filters.iter().all(|filter| filter.holds_for(row))));
+            records
+                .as_array_mut()
+                .into_iter()
+                .for_each(|rows| rows.retain(|row| call.filters.iter().all(|filter| filter.holds_for(row))));
         });
     }
     let paths: Vec<_> = call.fields.iter().filter_map(PlannedField::path).map(FieldPath::steps).collect();
@@ -56,7 +61,9 @@ pub(super) fn pruned(mut body: Value, contract: &Contract, call: &PlannedCall) -
         absent.extend((!holds(&body, path.steps())).then(|| field.name.clone()));
         if let Some(conversion) = conversion(field)? {
             let mut outcome = Ok(());
-            visit(&mut body, path.steps(), &mut |value| outcome = outcome.clone().and_then(|()| convert(value, &conversion, field)));
+            visit(&mut body, path.steps(), &mut |value| {
+                outcome = outcome.clone().and_then(|()| convert(value, &conversion, field))
+            });
             outcome?;
         }
     }
@@ -80,7 +87,9 @@ pub(super) fn remove(body: &mut Value, steps: &[String]) {
 fn visit(value: &mut Value, steps: &[String], act: &mut dyn FnMut(&mut Value)) {
     match (steps.split_first(), value) {
         (None, value) => act(value),
-        (Some((step, rest)), Value::Object(properties)) => properties.get_mut(step).into_iter().for_each(|inner| visit(inner, rest, act)),
+        (Some((step, rest)), Value::Object(properties)) => {
+            properties.get_mut(step).into_iter().for_each(|inner| visit(inner, rest, act))
+        }
         (Some(_), Value::Array(items)) => items.iter_mut().for_each(|item| visit(item, steps, act)),
         _ => {}
     }
@@ -112,7 +121,11 @@ fn keep(value: &mut Value, paths: &[&[String]]) {
         _ if paths.iter().any(|path| path.is_empty()) => {}
         Value::Array(items) => items.iter_mut().for_each(|item| keep(item, paths)),
         Value::Object(properties) => properties.retain(|name, inner| {
-            let within: Vec<_> = paths.iter().filter_map(|path| path.split_first().filter(|(first, _)| *first == name)).map(|(_, rest)| rest).collect();
+            let within: Vec<_> = paths
+                .iter()
+                .filter_map(|path| path.split_first().filter(|(first, _)| *first == name))
+                .map(|(_, rest)| rest)
+                .collect();
             !within.is_empty() && {
                 keep(inner, &within);
                 true
@@ -124,7 +137,8 @@ fn keep(value: &mut Value, paths: &[&[String]]) {
 
 fn conversion(field: &PlannedField) -> Result<Option<Conversion>, String> {
     let Some((from, to)) = field.source_unit.as_ref().zip(field.unit.as_ref()) else { return Ok(None) };
-    let conversion = from.conversion_to(to).map_err(|error| format!("cannot give `{}` as planned: {error}", field.name))?;
+    let conversion =
+        from.conversion_to(to).map_err(|error| format!("cannot give `{}` as planned: {error}", field.name))?;
     Ok(Some(conversion).filter(|conversion| !conversion.is_identity()))
 }
 
@@ -136,7 +150,14 @@ fn convert(value: &mut Value, conversion: &Conversion, field: &PlannedField) -> 
         Value::String(text) if text.trim().is_empty() => *value = Value::Null,
         _ => {
             let converted = conversion.apply(text::plain(value).trim());
-            *value = converted.ok_or_else(|| format!("has a `{}` that is not a number, so its unit cannot be converted; check the field's path", field.name))?.into();
+            *value = converted
+                .ok_or_else(|| {
+                    format!(
+                        "has a `{}` that is not a number, so its unit cannot be converted; check the field's path",
+                        field.name
+                    )
+                })?
+                .into();
         }
     }
     Ok(())

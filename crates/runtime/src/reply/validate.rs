@@ -11,7 +11,12 @@ use serde_json::Value;
 use crate::Reply;
 
 /// Checks `reply`, drops the nulls that count as absent, and gives the warnings; or the fault with its cure.
-pub(super) fn check(validator: &Validator, contract: &Contract, call: &PlannedCall, reply: &mut Reply) -> Result<Vec<String>, String> {
+pub(super) fn check(
+    validator: &Validator,
+    contract: &Contract,
+    call: &PlannedCall,
+    reply: &mut Reply,
+) -> Result<Vec<String>, String> {
     if validator.is_valid(&reply.body) {
         return Ok(Vec::new());
     }
@@ -30,9 +35,16 @@ pub(super) fn check(validator: &Validator, contract: &Contract, call: &PlannedCa
         nulls.iter().for_each(|pointer| drop_property(&mut reply.body, pointer));
         // A property that was required is now missing, and that is a fault.
         findings = judge.findings(validator, &reply.body)?;
-        warnings.push(format!("null was dropped from {}, which the schema does not declare nullable", text::listed(places)));
+        warnings.push(format!(
+            "null was dropped from {}, which the schema does not declare nullable",
+            text::listed(places)
+        ));
     }
-    let elsewhere = findings.elsewhere.iter().take(5).map(|fault| format!("outside the planned fields, the reply does not fit its schema: {fault}"));
+    let elsewhere = findings
+        .elsewhere
+        .iter()
+        .take(5)
+        .map(|fault| format!("outside the planned fields, the reply does not fit its schema: {fault}"));
     Ok(warnings.into_iter().chain(elsewhere).collect())
 }
 
@@ -62,19 +74,26 @@ impl Judge<'_> {
     fn weigh(&self, error: &ValidationError<'_>, body: &Value, findings: &mut Findings) -> Result<(), String> {
         let pointer = error.instance_path().as_str();
         let mut path = path_of(body, pointer);
-        let is_property = || pointer.rsplit_once('/').is_some_and(|(parent, _)| body.pointer(parent).is_some_and(Value::is_object));
+        let is_property =
+            || pointer.rsplit_once('/').is_some_and(|(parent, _)| body.pointer(parent).is_some_and(Value::is_object));
         match (error.kind(), &**error.instance()) {
             (_, Value::Null) if is_property() => {
                 findings.nulls.push(pointer.to_owned());
                 return Ok(());
             }
-            (ValidationErrorKind::Type { .. }, Value::String(digits)) if self.numbers_as_text.contains(digits.as_str()) => return Ok(()),
+            (ValidationErrorKind::Type { .. }, Value::String(digits))
+                if self.numbers_as_text.contains(digits.as_str()) =>
+            {
+                return Ok(());
+            }
             (ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context }, _) => {
                 let of_branch = |errors: &Vec<ValidationError<'_>>| {
                     let mut own = Findings::default();
                     errors.iter().try_for_each(|error| self.weigh(error, body, &mut own)).ok().map(|()| own)
                 };
-                if let Some(nearest) = context.iter().filter_map(of_branch).min_by_key(|own| (own.elsewhere.len(), own.nulls.len())) {
+                if let Some(nearest) =
+                    context.iter().filter_map(of_branch).min_by_key(|own| (own.elsewhere.len(), own.nulls.len()))
+                {
                     findings.nulls.extend(nearest.nulls);
                     findings.elsewhere.extend(nearest.elsewhere);
                     return Ok(());
@@ -82,12 +101,17 @@ impl Judge<'_> {
             }
             (ValidationErrorKind::Required { property }, _) => {
                 path = path.join(&FieldPath::property(&text::plain(property)));
-                let was_left_out = self.projected && path.starts_with(&self.contract.records) && path != self.contract.records && !self.is_needed(&path);
+                let was_left_out = self.projected
+                    && path.starts_with(&self.contract.records)
+                    && path != self.contract.records
+                    && !self.is_needed(&path);
                 if was_left_out || self.contract.hidden.contains(&path) {
                     return Ok(());
                 }
             }
-            (ValidationErrorKind::AdditionalProperties { unexpected }, _) => path = path.join(&unexpected.iter().take(1).collect()),
+            (ValidationErrorKind::AdditionalProperties { unexpected }, _) => {
+                path = path.join(&unexpected.iter().take(1).collect())
+            }
             _ => {}
         }
         let fault = describe(error, &path);
@@ -97,8 +121,12 @@ impl Judge<'_> {
             return Ok(());
         }
         let cure = match (self.contract.validation, is_planned) {
-            (Validation::All, false) => "if the vendor's schema is wrong there, set `validate = \"planned\"` on the source or the route",
-            (Validation::All, true) if self.needed.is_empty() => "if the vendor's schema is wrong there, name the fields that you need and set `validate = \"planned\"` on the source or the route",
+            (Validation::All, false) => {
+                "if the vendor's schema is wrong there, set `validate = \"planned\"` on the source or the route"
+            }
+            (Validation::All, true) if self.needed.is_empty() => {
+                "if the vendor's schema is wrong there, name the fields that you need and set `validate = \"planned\"` on the source or the route"
+            }
             _ => "that field is needed, so `validate = \"planned\"` does not help: mend the document's schema",
         };
         Err(format!("does not fit its schema at `{}`: {fault}; {cure}", if pointer.is_empty() { "/" } else { pointer }))
@@ -112,7 +140,8 @@ impl Judge<'_> {
 /// The fault without the value, which may be anything.
 fn describe(error: &ValidationError<'_>, path: &FieldPath) -> String {
     let name = if path.is_root() { "the reply".to_owned() } else { format!("`{path}`") };
-    let found = JsonType::of(error.instance()).map_or_else(|| "empty or null".to_owned(), |json_type| json_type.to_string());
+    let found =
+        JsonType::of(error.instance()).map_or_else(|| "empty or null".to_owned(), |json_type| json_type.to_string());
     match error.kind() {
         ValidationErrorKind::Required { .. } => format!("{name} is required, and is missing or null"),
         ValidationErrorKind::Type { .. } => format!("{} (it is {found})", error.masked_with(name)),

@@ -114,14 +114,22 @@ impl State {
 
     /// How much longer this process knows a route to be cooling down.
     pub fn cooling(&self, route: &RouteId) -> Option<Duration> {
-        let until = |cooling: Cooling| decode::<Cooldown>(self.local.peek(&cooling.key(route)).as_deref()).ok().flatten();
-        let latest = Cooling::ALL.into_iter().filter(|_| !self.local.is_empty()).filter_map(until).map(|cooldown| cooldown.until).max()?;
+        let until =
+            |cooling: Cooling| decode::<Cooldown>(self.local.peek(&cooling.key(route)).as_deref()).ok().flatten();
+        let latest = Cooling::ALL
+            .into_iter()
+            .filter(|_| !self.local.is_empty())
+            .filter_map(until)
+            .map(|cooldown| cooldown.until)
+            .max()?;
         latest.checked_sub(now()).filter(|left| *left > 0).map(Duration::from_millis)
     }
 
     /// It is written here too, so that planning needs no round trip and an outage of the store forgets nothing.
     async fn set_cooldown(&self, key: &str, period: Option<Duration>) {
-        let set = |cooldown: &mut Option<Cooldown>| *cooldown = period.map(|period| Cooldown { until: now().saturating_add(millis(period)) });
+        let set = |cooldown: &mut Option<Cooldown>| {
+            *cooldown = period.map(|period| Cooldown { until: now().saturating_add(millis(period)) })
+        };
         let keep_for = period.unwrap_or_default().saturating_add(REMEMBERED);
         let _ = update(&self.local, key, keep_for, &set).await;
         if let Some(shared) = &self.shared {

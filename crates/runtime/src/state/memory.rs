@@ -43,13 +43,21 @@ impl Store for Memory {
         Ok(self.peek(key))
     }
 
-    async fn swap(&self, key: &str, expected: Option<&str>, new: Option<&str>, keep_for: Duration) -> Result<bool, StoreError> {
+    async fn swap(
+        &self,
+        key: &str,
+        expected: Option<&str>,
+        new: Option<&str>,
+        keep_for: Duration,
+    ) -> Result<bool, StoreError> {
         let mut entries = crate::lock(&self.0);
         if entries.live(key) != expected {
             return Ok(false);
         }
         match new {
-            Some(new) => entries.by_key.insert(key.to_owned(), (new.to_owned(), now().saturating_add(millis(keep_for)))),
+            Some(new) => {
+                entries.by_key.insert(key.to_owned(), (new.to_owned(), now().saturating_add(millis(keep_for))))
+            }
             None => entries.by_key.remove(key),
         };
         entries.written += key.len() + new.map_or(0, str::len);

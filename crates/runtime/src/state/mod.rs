@@ -6,6 +6,8 @@
 mod cooldown;
 mod memory;
 mod rate;
+#[cfg(feature = "redis")]
+mod redis;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -14,8 +16,10 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use cooldown::{Admission, Cooling};
+#[cfg(feature = "redis")]
+pub use self::redis::Redis;
 pub use cooldown::Insistence;
+pub(crate) use cooldown::{Admission, Cooling};
 use memory::Memory;
 
 /// A shared store cannot be reached, or holds something unreadable.
@@ -29,7 +33,13 @@ pub trait Store: Send + Sync {
     /// The value of `key`, unless it has expired.
     async fn get(&self, key: &str) -> Result<Option<String>, StoreError>;
     /// Replaces the value of `key` if it is still `expected`, atomically, and says whether it did. `None` is no value.
-    async fn swap(&self, key: &str, expected: Option<&str>, new: Option<&str>, keep_for: Duration) -> Result<bool, StoreError>;
+    async fn swap(
+        &self,
+        key: &str,
+        expected: Option<&str>,
+        new: Option<&str>,
+        keep_for: Duration,
+    ) -> Result<bool, StoreError>;
 }
 
 /// This process's memory, or a store that replicas share.
@@ -51,7 +61,12 @@ impl State {
     }
 
     /// Changes the value of `key` atomically. `change` runs again if someone else got there first.
-    pub async fn update<T, R>(&self, key: &str, keep_for: Duration, change: impl Fn(&mut Option<T>) -> R + Sync) -> Result<R, StoreError>
+    pub async fn update<T, R>(
+        &self,
+        key: &str,
+        keep_for: Duration,
+        change: impl Fn(&mut Option<T>) -> R + Sync,
+    ) -> Result<R, StoreError>
     where
         T: Serialize + DeserializeOwned,
     {
@@ -59,7 +74,12 @@ impl State {
     }
 
     /// The same, but in this process's memory while the shared store is out: plain reads must go on.
-    async fn update_anywhere<T, R>(&self, key: &str, keep_for: Duration, change: impl Fn(&mut Option<T>) -> R + Sync) -> Option<R>
+    async fn update_anywhere<T, R>(
+        &self,
+        key: &str,
+        keep_for: Duration,
+        change: impl Fn(&mut Option<T>) -> R + Sync,
+    ) -> Option<R>
     where
         T: Serialize + DeserializeOwned,
     {
@@ -74,7 +94,12 @@ impl State {
     }
 }
 
-async fn update<T, R>(store: &dyn Store, key: &str, keep_for: Duration, change: &(impl Fn(&mut Option<T>) -> R + Sync)) -> Result<R, StoreError>
+async fn update<T, R>(
+    store: &dyn Store,
+    key: &str,
+    keep_for: Duration,
+    change: &(impl Fn(&mut Option<T>) -> R + Sync),
+) -> Result<R, StoreError>
 where
     T: Serialize + DeserializeOwned,
 {
@@ -83,7 +108,13 @@ where
         let (new, result) = {
             let mut value = decode(old.as_deref())?;
             let result = change(&mut value);
-            (value.map(|value| serde_json::to_string(&value)).transpose().map_err(|error| StoreError(error.to_string()))?, result)
+            (
+                value
+                    .map(|value| serde_json::to_string(&value))
+                    .transpose()
+                    .map_err(|error| StoreError(error.to_string()))?,
+                result,
+            )
         };
         if new == old || store.swap(key, old.as_deref(), new.as_deref(), keep_for).await? {
             return Ok(result);
@@ -92,7 +123,10 @@ where
 }
 
 fn decode<T: DeserializeOwned>(stored: Option<&str>) -> Result<Option<T>, StoreError> {
-    stored.map(serde_json::from_str).transpose().map_err(|error| StoreError(format!("an entry cannot be read: {error}")))
+    stored
+        .map(serde_json::from_str)
+        .transpose()
+        .map_err(|error| StoreError(format!("an entry cannot be read: {error}")))
 }
 
 /// Milliseconds on the wall clock, which replicas share.

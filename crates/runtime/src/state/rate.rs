@@ -23,7 +23,9 @@ impl State {
                 later += count;
                 later >= rate.calls
             });
-            let turn = blocking.map_or(now, |(last, _)| last.saturating_add(period)).max(groups.last().map_or(now, |(last, _)| *last));
+            let turn = blocking
+                .map_or(now, |(last, _)| last.saturating_add(period))
+                .max(groups.last().map_or(now, |(last, _)| *last));
             let wait = Some(Duration::from_millis(turn - now)).filter(|wait| *wait <= patience)?;
             match groups.last_mut() {
                 Some((last, count)) if *count < rate.calls / GROUPS => (*last, *count) = (turn, *count + 1),

@@ -19,8 +19,8 @@ use schemarouter_sources::read_file;
 
 pub(crate) use place::Origin;
 pub(crate) use source::Prepared;
-pub use variables::looks_secret;
 pub(crate) use variables::Variables;
+pub use variables::looks_secret;
 pub(crate) use vocabulary::mapped_field;
 
 use file::File;
@@ -51,13 +51,18 @@ impl Config {
             let cure = "create it with `schemarouter init`, name another with `-c`, or try one source with `--source FILE_OR_URL`";
             return Err(ProblemKind::Config.because(format!("there is no {}; {cure}", path.display())));
         }
-        let text = read_file(&path, MAX_CONFIG_BYTES).map_err(|cause| ProblemKind::Config.because(format!("{} {cause}", path.display())))?;
+        let text = read_file(&path, MAX_CONFIG_BYTES)
+            .map_err(|cause| ProblemKind::Config.because(format!("{} {cause}", path.display())))?;
         Self::parse_as(&text, &path)
     }
 
     /// The file that `path` names: itself, or the `schemarouter.toml` in it.
     pub fn locate(path: &Path) -> PathBuf {
-        if path.is_dir() { path.join(CONFIG_FILE) } else { path.to_owned() }
+        if path.is_dir() || (!path.exists() && path.extension().is_none()) {
+            path.join(CONFIG_FILE)
+        } else {
+            path.to_owned()
+        }
     }
 
     /// Reads `text` as if it stood in the file `path`.
@@ -102,7 +107,7 @@ impl Config {
     }
 
     /// `text` with each `${NAME}` filled in, or the names that are not set.
-    pub fn expand(&self, text: &str) -> Result<String, Vec<String>> {
+    fn expand(&self, text: &str) -> Result<String, Vec<String>> {
         let mut unset = Vec::new();
         self.variables.expand(text, &mut unset, |_, _| ()).ok_or(unset)
     }
@@ -121,7 +126,13 @@ impl Config {
     /// The local files whose change calls for a reload.
     pub fn watched_files(&self) -> Vec<PathBuf> {
         let sources = self.file.sources.values();
-        let documents = sources.flat_map(|source| source.spec.iter().chain(source.database.iter().filter(|file| file.ends_with(".sql"))).chain(&source.overlays));
+        let documents = sources.flat_map(|source| {
+            source
+                .spec
+                .iter()
+                .chain(source.database.iter().filter(|file| file.ends_with(".sql")))
+                .chain(&source.overlays)
+        });
         let beside = documents.map(String::as_str).chain([".env", crate::LOCK_FILE]).map(|name| self.folder.join(name));
         self.path.iter().cloned().chain(beside).collect()
     }
@@ -129,19 +140,37 @@ impl Config {
     fn check(origin: Origin, folder: &Path) -> Result<Self, Problem> {
         let own: File = toml::from_str(&origin.text).map_err(|error| origin.syntax(&error))?;
         if own.format > file::FORMAT {
-            return Err(origin.fault(&["format"], format!("this version reads format {} and no newer; upgrade schemarouter", file::FORMAT)));
+            return Err(origin.fault(
+                &["format"],
+                format!("this version reads format {} and no newer; upgrade schemarouter", file::FORMAT),
+            ));
         }
         let (file, shipped) = profiles::with_providers(own, &origin)?;
         for (name, source) in &file.sources {
             if name.is_empty() || name.contains('.') {
-                return Err(origin.fault(&["sources", name], "a source's name cannot be empty or hold a dot, since a route is `SOURCE.ENDPOINT`; rename it"));
+                return Err(origin.fault(
+                    &["sources", name],
+                    "a source's name cannot be empty or hold a dot, since a route is `SOURCE.ENDPOINT`; rename it",
+                ));
             }
             source::check(name, source, &origin)?;
         }
         for route in file.routes.keys() {
-            let id = RouteId::parse(route).ok_or_else(|| origin.fault(&["routes", route], "a route is `SOURCE.ENDPOINT`, in quotes: `[routes.\"lab.listMaterials\"]`"))?;
+            let id = RouteId::parse(route).ok_or_else(|| {
+                origin.fault(
+                    &["routes", route],
+                    "a route is `SOURCE.ENDPOINT`, in quotes: `[routes.\"lab.listMaterials\"]`",
+                )
+            })?;
             if !file.sources.contains_key(id.source()) {
-                return Err(origin.fault(&["routes", route], format!("there is no source `{}`; {}", id.source(), text::did_you_mean(id.source(), file.sources.keys()))));
+                return Err(origin.fault(
+                    &["routes", route],
+                    format!(
+                        "there is no source `{}`; {}",
+                        id.source(),
+                        text::did_you_mean(id.source(), file.sources.keys())
+                    ),
+                ));
             }
         }
         let vocabulary = Arc::new(vocabulary::build(&file, &origin)?);

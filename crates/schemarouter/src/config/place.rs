@@ -16,9 +16,19 @@ pub(crate) struct Origin {
 impl Origin {
     /// A fault in the setting at `keys`, of which a number is a position in a list.
     pub fn fault(&self, keys: &[&str], cause: impl Display) -> Problem {
-        let quoted = |key: &&str| if key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) { (*key).to_owned() } else { format!("{key:?}") };
+        let quoted = |key: &&str| {
+            if key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+                (*key).to_owned()
+            } else {
+                format!("{key:?}")
+            }
+        };
         let line = self.line_of(keys).map(|line| format!(", line {line}")).unwrap_or_default();
-        ProblemKind::Config.because(format!("{}{line}, `{}`: {cause}", self.name, keys.iter().map(quoted).collect::<Vec<_>>().join(".")))
+        ProblemKind::Config.because(format!(
+            "{}{line}, `{}`: {cause}",
+            self.name,
+            keys.iter().map(quoted).collect::<Vec<_>>().join(".")
+        ))
     }
 
     /// The line of the setting at `keys`, or of as much of it as the file has.
@@ -34,23 +44,36 @@ impl Origin {
 
     /// The line of each of `[[policy.rules]]`.
     pub fn lines_of_rules(&self) -> Vec<usize> {
-        let Ok(root) = DeTable::parse(&self.text).map(|root| DeValue::Table(root.into_inner())) else { return Vec::new() };
+        let Ok(root) = DeTable::parse(&self.text).map(|root| DeValue::Table(root.into_inner())) else {
+            return Vec::new();
+        };
         let rules = root.get("policy").and_then(|policy| policy.get_ref().get("rules")?.get_ref().as_array());
         rules.into_iter().flatten().map(|rule| self.line_at(rule.span().start)).collect()
     }
 
     pub fn syntax(&self, error: &toml::de::Error) -> Problem {
         let cause = explain(error.message());
-        let Some(number) = error.span().map(|span| self.line_at(span.start)) else { return ProblemKind::Config.because(format!("{}: {cause}", self.name)) };
+        let Some(number) = error.span().map(|span| self.line_at(span.start)) else {
+            return ProblemKind::Config.because(format!("{}: {cause}", self.name));
+        };
         let line = self.text.lines().nth(number - 1).unwrap_or_default().trim();
         // The line may hold a credential, and so may a message that quotes its value.
-        let is_sensitive = looks_secret(line) || ["header", "://", "env", "args"].iter().any(|sign| line.contains(sign));
+        let is_sensitive =
+            looks_secret(line) || ["header", "://", "env", "args"].iter().any(|sign| line.contains(sign));
         let (line, cause) = match line.split_once('=').filter(|_| is_sensitive) {
             Some((key, _)) => (format!("{key}= …"), cause.split('"').step_by(2).collect::<Vec<_>>().join("…")),
             None => (line.to_owned(), cause),
         };
-        let hint = if cause.contains("escape") || cause.contains("unicode") { "; write a path with backslashes in single quotes" } else { "" };
-        ProblemKind::Config.because(format!("{}, line {number}: {cause}{hint}\n  {number} | {}", self.name, text::clip(&line, 200)))
+        let hint = if cause.contains("escape") || cause.contains("unicode") {
+            "; write a path with backslashes in single quotes"
+        } else {
+            ""
+        };
+        ProblemKind::Config.because(format!(
+            "{}, line {number}: {cause}{hint}\n  {number} | {}",
+            self.name,
+            text::clip(&line, 200)
+        ))
     }
 
     fn line_at(&self, offset: usize) -> usize {
@@ -62,8 +85,12 @@ impl Origin {
 pub(super) fn explain(message: &str) -> String {
     let names: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     match (message.split(" `").next(), names.split_first()) {
-        (Some("unknown field"), Some((unknown, known))) => format!("unknown key `{unknown}`; {}", text::did_you_mean(unknown, known)),
-        (Some("unknown variant"), Some((unknown, known))) => format!("`{unknown}` is not allowed here; use one of {}", text::listed(known)),
+        (Some("unknown field"), Some((unknown, known))) => {
+            format!("unknown key `{unknown}`; {}", text::did_you_mean(unknown, known))
+        }
+        (Some("unknown variant"), Some((unknown, known))) => {
+            format!("`{unknown}` is not allowed here; use one of {}", text::listed(known))
+        }
         _ => message.trim().to_owned(),
     }
 }

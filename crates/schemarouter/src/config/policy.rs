@@ -8,29 +8,51 @@ use super::file::{self, File};
 
 pub(super) fn build(file: &File, origin: &Origin) -> Result<Policy, Problem> {
     let written = &file.policy;
-    let mut policy = Policy { writes: written.writes, destructive: written.destructive, unclassified: written.unclassified, ..Policy::default() };
+    let mut policy = Policy {
+        writes: written.writes,
+        destructive: written.destructive,
+        unclassified: written.unclassified,
+        ..Policy::default()
+    };
     policy.approval_timeout = written.approval_timeout.map_or(policy.approval_timeout, |span| span.0);
     if file.budget.per.is_some() {
-        return Err(origin.fault(&["budget", "per"], "`[budget]` is for one request; put a budget over time under `[budget.caller]`"));
+        return Err(origin.fault(
+            &["budget", "per"],
+            "`[budget]` is for one request; put a budget over time under `[budget.caller]`",
+        ));
     }
     policy.run_budget = budget(&file.budget);
-    policy.allowance = file.budget.caller.as_deref().map(|written| allowance(written, origin, &["budget", "caller"])).transpose()?;
+    policy.allowance =
+        file.budget.caller.as_deref().map(|written| allowance(written, origin, &["budget", "caller"])).transpose()?;
     for (name, written) in &file.callers {
-        let allowance = written.budget.as_ref().map(|written| allowance(written, origin, &["callers", name, "budget"])).transpose()?;
+        let allowance = written
+            .budget
+            .as_ref()
+            .map(|written| allowance(written, origin, &["callers", name, "budget"]))
+            .transpose()?;
         policy.callers.insert(name.clone(), Caller { name: name.clone(), roles: written.roles.clone(), allowance });
     }
     let lines = if written.rules.is_empty() { Vec::new() } else { origin.lines_of_rules() };
     for (at, rule) in written.rules.iter().enumerate() {
         let fault = |key: &str, cause: String| origin.fault(&["policy", "rules", &at.to_string(), key], cause);
         // A slip in a name would make a deny match nobody.
-        if let Some(unknown) = rule.caller.0.iter().find(|name| *name != Caller::LOCAL && !file.callers.contains_key(*name)) {
-            return Err(fault("caller", format!("there is no caller `{unknown}`; declare `[callers.{unknown}]`, or {}", text::did_you_mean(unknown, file.callers.keys()))));
+        if let Some(unknown) =
+            rule.caller.0.iter().find(|name| *name != Caller::LOCAL && !file.callers.contains_key(*name))
+        {
+            return Err(fault(
+                "caller",
+                format!(
+                    "there is no caller `{unknown}`; declare `[callers.{unknown}]`, or {}",
+                    text::did_you_mean(unknown, file.callers.keys())
+                ),
+            ));
         }
         if let Some((name, _)) = rule.arguments.iter().find(|(_, test)| **test == Default::default()) {
             return Err(fault("arguments", format!("`{name}` has no test; give `one_of`, `at_most` or `at_least`")));
         }
         let name = rule.name.as_ref().map_or_else(|| (at + 1).to_string(), |name| format!("`{name}`"));
-        let routes = if rule.routes.0.is_empty() { String::new() } else { format!("routes {}, ", text::listed(&rule.routes.0)) };
+        let routes =
+            if rule.routes.0.is_empty() { String::new() } else { format!("routes {}, ", text::listed(&rule.routes.0)) };
         let file_name = origin.name.rsplit(['/', '\\']).next().unwrap_or_default();
         policy.rules.push(Rule {
             label: format!("rule {name} ({routes}line {} of {file_name})", lines.get(at).copied().unwrap_or_default()),
@@ -43,7 +65,11 @@ pub(super) fn build(file: &File, origin: &Origin) -> Result<Policy, Problem> {
             decision: rule.decision,
         });
     }
-    let visibility = |rule: &file::Visibility| Visibility { routes: rule.routes.0.clone(), fields: rule.fields.0.clone(), roles: rule.roles.clone() };
+    let visibility = |rule: &file::Visibility| Visibility {
+        routes: rule.routes.0.clone(),
+        fields: rule.fields.0.clone(),
+        roles: rule.roles.clone(),
+    };
     policy.visibility = written.visibility.iter().map(visibility).collect();
     Ok(policy)
 }
@@ -55,5 +81,9 @@ fn budget(written: &file::Budget) -> Budget {
 
 fn allowance(written: &file::Budget, origin: &Origin, keys: &[&str]) -> Result<Allowance, Problem> {
     let per = written.per.map(|span| span.0).filter(|per| !per.is_zero() && written.caller.is_none());
-    Ok(Allowance { budget: budget(written), per: per.ok_or_else(|| origin.fault(keys, "a caller's budget is over time; give `per`, such as `per = \"1h\"`"))? })
+    Ok(Allowance {
+        budget: budget(written),
+        per: per
+            .ok_or_else(|| origin.fault(keys, "a caller's budget is over time; give `per`, such as `per = \"1h\"`"))?,
+    })
 }

@@ -38,14 +38,22 @@ pub(super) fn with_providers(own: File, origin: &Origin) -> Result<(File, Vec<St
     let (mut merged, mut shipped) = (Table::new(), Vec::new());
     for (name, overrides) in &own.providers {
         let found = PROVIDERS.iter().find(|(known, ..)| known == name);
-        let unknown = || origin.fault(&["providers", name], format!("there is no such profile; {}", text::did_you_mean(name, PROVIDERS.map(|(known, ..)| known))));
+        let unknown = || {
+            origin.fault(
+                &["providers", name],
+                format!("there is no such profile; {}", text::did_you_mean(name, PROVIDERS.map(|(known, ..)| known))),
+            )
+        };
         let (_, profile, vocabularies) = found.ok_or_else(unknown)?;
         let mut profile = table(profile)?;
         if let Some(Value::Table(sources)) = profile.get_mut("sources") {
             shipped.extend(sources.keys().cloned());
-            apply_overrides(sources, overrides).map_err(|(key, cause)| origin.fault(&["providers", name, key], cause))?;
+            apply_overrides(sources, overrides)
+                .map_err(|(key, cause)| origin.fault(&["providers", name, key], cause))?;
         }
-        vocabularies.iter().try_for_each(|vocabulary| table(vocabulary).map(|vocabulary| lay_over(&mut merged, vocabulary)))?;
+        vocabularies
+            .iter()
+            .try_for_each(|vocabulary| table(vocabulary).map(|vocabulary| lay_over(&mut merged, vocabulary)))?;
         lay_over(&mut merged, profile);
     }
     lay_over(&mut merged, table(&origin.text)?);
@@ -59,10 +67,21 @@ fn apply_overrides<'a>(sources: &mut Table, overrides: &'a Table) -> Result<(), 
     for (key, value) in overrides {
         let (only, settings) = match value {
             Value::Table(settings) if modes.contains(key) => (Some(key), settings.clone()),
-            _ if key == "base_url" && modes.len() > 1 => return Err((key, format!("this provider has several access paths; write `MODE.base_url`, with one of {}", text::listed(&modes)))),
+            _ if key == "base_url" && modes.len() > 1 => {
+                return Err((
+                    key,
+                    format!(
+                        "this provider has several access paths; write `MODE.base_url`, with one of {}",
+                        text::listed(&modes)
+                    ),
+                ));
+            }
             _ => (None, Table::from_iter([(key.clone(), value.clone())])),
         };
-        settings.clone().try_into::<Source>().map_err(|error| (key.as_str(), super::place::explain(error.message())))?;
+        settings
+            .clone()
+            .try_into::<Source>()
+            .map_err(|error| (key.as_str(), super::place::explain(error.message())))?;
         for (_, source) in sources.iter_mut().filter(|(_, source)| only.is_none_or(|mode| *mode == mode_of(source))) {
             source.as_table_mut().into_iter().for_each(|source| lay_over(source, settings.clone()));
         }
@@ -74,7 +93,9 @@ fn lay_over(under: &mut Table, over: Table) {
     for (key, value) in over {
         match (under.get_mut(&key), value) {
             (Some(Value::Table(own)), Value::Table(more)) => lay_over(own, more),
-            (Some(Value::Array(own)), Value::Array(more)) if key == "aliases" => own.extend(more.into_iter().filter(|alias| !own.contains(alias)).collect::<Vec<_>>()),
+            (Some(Value::Array(own)), Value::Array(more)) if key == "aliases" => {
+                own.extend(more.into_iter().filter(|alias| !own.contains(alias)).collect::<Vec<_>>())
+            }
             (_, value) => drop(under.insert(key, value)),
         }
     }

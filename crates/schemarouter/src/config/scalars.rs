@@ -16,8 +16,11 @@ impl TryFrom<toml::Value> for Span {
     type Error = String;
 
     fn try_from(written: toml::Value) -> Result<Self, String> {
-        let span = written.as_str().and_then(|text| humantime::parse_duration(text).ok()).filter(|span| *span <= LONGEST);
-        span.map(Self).ok_or_else(|| format!("{written} is not a duration of at most a year; write it with a unit, such as \"10s\" or \"500ms\""))
+        let span =
+            written.as_str().and_then(|text| humantime::parse_duration(text).ok()).filter(|span| *span <= LONGEST);
+        span.map(Self).ok_or_else(|| {
+            format!("{written} is not a duration of at most a year; write it with a unit, such as \"10s\" or \"500ms\"")
+        })
     }
 }
 
@@ -31,10 +34,17 @@ impl TryFrom<String> for RateLimit {
 
     fn try_from(written: String) -> Result<Self, String> {
         let parse = |(calls, per): (&str, &str)| {
-            let per = humantime::parse_duration(per).or_else(|_| humantime::parse_duration(&format!("1{}", per.trim()))).ok()?;
-            Some(Rate { calls: calls.trim().parse().ok().filter(|calls| *calls > 0)?, per: Some(per).filter(|per| !per.is_zero() && *per <= LONGEST)? })
+            let per = humantime::parse_duration(per)
+                .or_else(|_| humantime::parse_duration(&format!("1{}", per.trim())))
+                .ok()?;
+            Some(Rate {
+                calls: calls.trim().parse().ok().filter(|calls| *calls > 0)?,
+                per: Some(per).filter(|per| !per.is_zero() && *per <= LONGEST)?,
+            })
         };
-        written.split_once('/').and_then(parse).map(Self).ok_or_else(|| format!("`{written}` is not a rate; write calls over a duration, such as \"1/3s\" or \"100/min\""))
+        written.split_once('/').and_then(parse).map(Self).ok_or_else(|| {
+            format!("`{written}` is not a rate; write calls over a duration, such as \"1/3s\" or \"100/min\"")
+        })
     }
 }
 
@@ -50,7 +60,9 @@ impl TryFrom<toml::Value> for Size {
         let units = schemarouter_contract::Units::default();
         let with_unit = || units.quantity(&written.as_str()?.replace("KB", "kB"))?.value_in(&units.unit("B"))?.as_u64();
         let bytes = written.as_integer().and_then(|bytes| u64::try_from(bytes).ok()).or_else(with_unit);
-        bytes.map(Self).ok_or_else(|| format!("{written} is not a size; write a number of bytes, or something like \"10 MB\""))
+        bytes
+            .map(Self)
+            .ok_or_else(|| format!("{written} is not a size; write a number of bytes, or something like \"10 MB\""))
     }
 }
 
@@ -68,11 +80,19 @@ impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for Several<T> {
     fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
         let items = match toml::Value::deserialize(reader)? {
             // An empty list would read as "no restriction", which is the opposite of what it says.
-            toml::Value::Array(items) if items.is_empty() => return Err(serde::de::Error::custom("an empty list matches nothing; name at least one, or remove the line")),
+            toml::Value::Array(items) if items.is_empty() => {
+                return Err(serde::de::Error::custom(
+                    "an empty list matches nothing; name at least one, or remove the line",
+                ));
+            }
             toml::Value::Array(items) => items,
             one => vec![one],
         };
-        items.into_iter().map(|item| item.try_into().map_err(|error| serde::de::Error::custom(error.message()))).collect::<Result<_, _>>().map(Self)
+        items
+            .into_iter()
+            .map(|item| item.try_into().map_err(|error| serde::de::Error::custom(error.message())))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -89,7 +109,9 @@ impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for Either<T> {
     fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
         match toml::Value::deserialize(reader)? {
             toml::Value::String(word) => Ok(Self::Word(word)),
-            table @ toml::Value::Table(_) => table.try_into().map(Self::Table).map_err(|error| serde::de::Error::custom(error.message())),
+            table @ toml::Value::Table(_) => {
+                table.try_into().map(Self::Table).map_err(|error| serde::de::Error::custom(error.message()))
+            }
             other => Ok(Self::Word(other.to_string())),
         }
     }

@@ -27,12 +27,18 @@ pub(super) fn check(name: &str, source: &file::Source, origin: &Origin) -> Resul
     match source.kind.as_str() {
         "" => needs("it needs a `kind`, such as `kind = \"openapi\"`"),
         "openapi" | "catalog" if source.spec.is_none() => needs("it needs `spec`, the document's file or URL"),
-        "sql" if source.database.is_none() => needs("it needs `database`: a SQLite file, a .sql script or a postgres:// URL"),
+        "sql" if source.database.is_none() => {
+            needs("it needs `database`: a SQLite file, a .sql script or a postgres:// URL")
+        }
         "optimade" | "odata" if !has_address => needs("it needs `base_url`"),
         "graphql" | "openrpc" if !has_address && source.spec.is_none() => needs("it needs `base_url`, or `spec`"),
         "mcp" | "plugin" if has_address == source.command.is_some() => needs("it needs either `command` or `url`"),
-        _ if source.base_url.is_some() && source.url.is_some() => needs("`url` and `base_url` are the same setting; keep one"),
-        _ if source.timeout.is_some_and(|span| span.0.is_zero()) => needs("a `timeout` of zero lets no call through; give a longer one"),
+        _ if source.base_url.is_some() && source.url.is_some() => {
+            needs("`url` and `base_url` are the same setting; keep one")
+        }
+        _ if source.timeout.is_some_and(|span| span.0.is_zero()) => {
+            needs("a `timeout` of zero lets no call through; give a longer one")
+        }
         _ => Ok(()),
     }
 }
@@ -57,11 +63,22 @@ impl Filler<'_> {
         })?;
         if is_credential && looks_secret(key) && !text.contains("${") || key.eq_ignore_ascii_case("authorization") {
             // `Bearer abc` and `session=abc` are echoed without their first word too.
-            filled.split(';').for_each(|piece| secrets.add(piece.trim().split_once([' ', '=']).filter(|(_, rest)| rest.len() > 2).map_or(piece, |(_, rest)| rest)));
+            filled.split(';').for_each(|piece| {
+                secrets.add(
+                    piece
+                        .trim()
+                        .split_once([' ', '='])
+                        .filter(|(_, rest)| rest.len() > 2)
+                        .map_or(piece, |(_, rest)| rest),
+                )
+            });
         }
         if let Ok(url) = Url::parse(&filled) {
-            let in_query = url.query_pairs().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value.into_owned());
-            let password = url.password().map(|password| percent_encoding::percent_decode_str(password).decode_utf8_lossy().into_owned());
+            let in_query =
+                url.query_pairs().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value.into_owned());
+            let password = url
+                .password()
+                .map(|password| percent_encoding::percent_decode_str(password).decode_utf8_lossy().into_owned());
             let pair = password.as_ref().map(|password| format!("{}:{password}", url.username()));
             in_query.chain(password).chain(pair).for_each(|secret| secrets.add(&secret));
         }
@@ -78,15 +95,22 @@ impl Filler<'_> {
     }
 
     fn url(&mut self, key: &str, text: Option<&String>) -> Result<Option<Url>, Problem> {
-        let parse = |filled: String| Url::parse(&filled).ok().filter(|url| url.has_host() && (key == "proxy" || matches!(url.scheme(), "http" | "https")));
+        let parse = |filled: String| {
+            Url::parse(&filled)
+                .ok()
+                .filter(|url| url.has_host() && (key == "proxy" || matches!(url.scheme(), "http" | "https")))
+        };
         let (origin, name) = (&self.config.origin, self.name);
-        let invalid = || origin.fault(&["sources", name, key], "this is not a web address; start it with https:// or http://");
+        let invalid =
+            || origin.fault(&["sources", name, key], "this is not a web address; start it with https:// or http://");
         text.and_then(|text| self.fill(key, text, false)).map(|filled| parse(filled).ok_or_else(invalid)).transpose()
     }
 
     fn auth(&mut self, written: &Either<file::Auth>) -> Result<Option<Auth>, Problem> {
         let (origin, name) = (&self.config.origin, self.name);
-        let invalid = || origin.fault(&["sources", name, "auth"], "give one of `api_key`, `bearer`, `username` with `password`, or `client_id` with `client_secret`; or write `auth = \"none\"`");
+        let invalid = || {
+            origin.fault(&["sources", name, "auth"], "give one of `api_key`, `bearer`, `username` with `password`, or `client_id` with `client_secret`; or write `auth = \"none\"`")
+        };
         let auth = match written {
             Either::Word(word) if word == "none" => return Ok(Some(Auth::None)),
             Either::Word(_) => return Err(invalid()),
@@ -94,13 +118,24 @@ impl Filler<'_> {
         };
         let token_url = self.url("auth", auth.token_url.as_ref())?;
         let mut fill = |key: &str, text: &str| self.fill(key, text, key == "secret");
-        Ok(match (&auth.api_key, &auth.bearer, auth.username.as_ref().zip(auth.password.as_ref()), auth.client_id.as_ref().zip(auth.client_secret.as_ref())) {
-            (Some(key), None, None, None) => fill("secret", key).map(Auth::ApiKey),
-            (None, Some(token), None, None) => fill("secret", token).map(Auth::Bearer),
-            (None, None, Some((user, password)), None) => fill("", user).zip(fill("secret", password)).map(|(username, password)| Auth::Basic { username, password }),
-            (None, None, None, Some((id, secret))) => fill("", id).zip(fill("secret", secret)).map(|(id, secret)| Auth::Client { id, secret, token_url, scopes: auth.scopes.clone() }),
-            _ => return Err(invalid()),
-        })
+        Ok(
+            match (
+                &auth.api_key,
+                &auth.bearer,
+                auth.username.as_ref().zip(auth.password.as_ref()),
+                auth.client_id.as_ref().zip(auth.client_secret.as_ref()),
+            ) {
+                (Some(key), None, None, None) => fill("secret", key).map(Auth::ApiKey),
+                (None, Some(token), None, None) => fill("secret", token).map(Auth::Bearer),
+                (None, None, Some((user, password)), None) => fill("", user)
+                    .zip(fill("secret", password))
+                    .map(|(username, password)| Auth::Basic { username, password }),
+                (None, None, None, Some((id, secret))) => fill("", id)
+                    .zip(fill("secret", secret))
+                    .map(|(id, secret)| Auth::Client { id, secret, token_url, scopes: auth.scopes.clone() }),
+                _ => return Err(invalid()),
+            },
+        )
     }
 }
 
@@ -132,19 +167,32 @@ impl Config {
         let mut settings = Settings::new(Arc::new(source), secrets.clone());
         settings.folder.clone_from(&self.folder);
         settings.spec = filler.plain(&written.spec).map(locate);
-        settings.overlays = written.overlays.iter().filter_map(|overlay| filler.fill("", overlay, false)).map(locate).collect();
-        settings.base_url = filler.url(if written.url.is_some() { "url" } else { "base_url" }, written.base_url.as_ref().or(written.url.as_ref()))?;
-        settings.server_variables = written.server_variables.iter().filter_map(|(key, text)| Some((key.clone(), filler.fill(key, text, false)?))).collect();
+        settings.overlays =
+            written.overlays.iter().filter_map(|overlay| filler.fill("", overlay, false)).map(locate).collect();
+        settings.base_url = filler.url(
+            if written.url.is_some() { "url" } else { "base_url" },
+            written.base_url.as_ref().or(written.url.as_ref()),
+        )?;
+        settings.server_variables = written
+            .server_variables
+            .iter()
+            .filter_map(|(key, text)| Some((key.clone(), filler.fill(key, text, false)?)))
+            .collect();
         settings.network = Network {
             headers: filler.credentials(&written.headers),
             query: filler.credentials(&written.query),
             auth: written.auth.as_ref().map(|auth| filler.auth(auth)).transpose()?.flatten(),
-            allow_origins: written.allow_origins.iter().filter_map(|origin| filler.url("allow_origins", Some(origin)).transpose()).collect::<Result<_, _>>()?,
+            allow_origins: written
+                .allow_origins
+                .iter()
+                .filter_map(|origin| filler.url("allow_origins", Some(origin)).transpose())
+                .collect::<Result<_, _>>()?,
             ca_file: filler.plain(&written.ca_file).map(|file| self.folder.join(file)),
             proxy: filler.url("proxy", written.proxy.as_ref())?,
         };
         settings.database = filler.plain(&written.database);
-        let command: Vec<_> = written.command.iter().chain(&written.args).map(|word| filler.fill("", word, false)).collect();
+        let command: Vec<_> =
+            written.command.iter().chain(&written.args).map(|word| filler.fill("", word, false)).collect();
         settings.env = filler.credentials(&written.env);
         // A program is not started with part of its arguments or environment missing.
         settings.command = command.into_iter().flatten().filter(|_| filler.unset.is_empty()).collect();
@@ -153,7 +201,13 @@ impl Config {
         settings.trust_annotations = written.trust_annotations;
         settings.timeout = limits.timeout;
         settings.max_records = written.max_records.map_or(settings.max_records, usize::from);
-        let identity = schemarouter_contract::Fingerprint::of_bytes(format!("{written:?}{:?}", filler.values).as_bytes());
-        Ok(Prepared { settings, limits, unset: Some(&filler.unset).filter(|unset| !unset.is_empty()).map(|unset| variables::unset_message(unset)), identity })
+        let identity =
+            schemarouter_contract::Fingerprint::of_bytes(format!("{written:?}{:?}", filler.values).as_bytes());
+        Ok(Prepared {
+            settings,
+            limits,
+            unset: Some(&filler.unset).filter(|unset| !unset.is_empty()).map(|unset| variables::unset_message(unset)),
+            identity,
+        })
     }
 }

@@ -10,7 +10,8 @@ use schemarouter_sources::read_file;
 pub fn looks_secret(name: &str) -> bool {
     let name = name.to_lowercase();
     let signs = ["key", "token", "secret", "passw", "auth", "cookie", "credential", "signature", "session", "private"];
-    signs.iter().any(|sign| name.contains(sign)) || name.split(['_', '-']).any(|word| matches!(word, "pat" | "pass" | "pwd" | "dsn" | "sig"))
+    signs.iter().any(|sign| name.contains(sign))
+        || name.split(['_', '-']).any(|word| matches!(word, "pat" | "pass" | "pwd" | "dsn" | "sig"))
 }
 
 pub(super) fn unset_message(names: &[String]) -> String {
@@ -30,7 +31,11 @@ impl Variables {
         let text = read_file(path, 1 << 20).map_err(|cause| fault(format!(" {cause}")))?;
         // The parser's own message quotes the line, and with it the secret.
         let malformed = |error| {
-            let bad = if let dotenvy::Error::LineParse(bad, _) = error { bad.lines().next().unwrap_or_default().to_owned() } else { String::new() };
+            let bad = if let dotenvy::Error::LineParse(bad, _) = error {
+                bad.lines().next().unwrap_or_default().to_owned()
+            } else {
+                String::new()
+            };
             let line = text.lines().position(|line| line.contains(bad.trim())).map_or(1, |at| at + 1);
             fault(format!(", line {line}: this is not `NAME=value`; put a value with spaces or `$` in single quotes"))
         };
@@ -40,16 +45,22 @@ impl Variables {
     /// `text` filled in, unless a variable is unset or empty. `${NAME:-other}` has a default, and `$${` is a plain `${`.
     pub fn expand(&self, text: &str, unset: &mut Vec<String>, mut used: impl FnMut(&str, &str)) -> Option<String> {
         let (mut filled, mut rest, mut complete) = (String::new(), text, true);
-        while let Some((before, (inside, after))) = rest.split_once("${").and_then(|(before, after)| Some((before, after.split_once('}')?))) {
+        while let Some((before, (inside, after))) =
+            rest.split_once("${").and_then(|(before, after)| Some((before, after.split_once('}')?)))
+        {
             filled.push_str(before);
             rest = after;
             if before.ends_with('$') {
                 filled.extend(["{", inside, "}"]);
                 continue;
             }
-            let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+            let (name, default) =
+                inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
             let is_set = |value: &String| !value.is_empty();
-            match (std::env::var(name).ok().filter(is_set).or_else(|| self.0.get(name).cloned().filter(is_set)), default) {
+            match (
+                std::env::var(name).ok().filter(is_set).or_else(|| self.0.get(name).cloned().filter(is_set)),
+                default,
+            ) {
                 (Some(value), _) => {
                     used(name, &value);
                     filled.push_str(&value);

@@ -42,8 +42,10 @@ impl Catalogue {
         }
         // What a program registers is its own code, and a stand-in cannot be called.
         let pinned = self.sources.values().filter(|source| source.has_contracts() && source.identity.is_some());
-        let quarantine = self.pins.iter().flat_map(|pins| pinned.clone().flat_map(|source| pins.quarantine(&source.part))).collect();
-        let access: HashMap<_, _> = self.sources.iter().map(|(name, source)| (name.clone(), source.access.clone())).collect();
+        let quarantine =
+            self.pins.iter().flat_map(|pins| pinned.clone().flat_map(|source| pins.quarantine(&source.part))).collect();
+        let access: HashMap<_, _> =
+            self.sources.iter().map(|(name, source)| (name.clone(), source.access.clone())).collect();
         Ok(Published::new(snapshot, access, Arc::clone(&self.policy), quarantine))
     }
 
@@ -62,7 +64,8 @@ impl Catalogue {
 
     /// Whether a model is configured and not yet opened.
     pub fn awaits_model(&self) -> bool {
-        self.embedder.is_none() && self.config.file.search.model.as_deref().is_some_and(|model| !model.eq_ignore_ascii_case("none"))
+        self.embedder.is_none()
+            && self.config.file.search.model.as_deref().is_some_and(|model| !model.eq_ignore_ascii_case("none"))
     }
 
     pub fn has_outage(&self) -> bool {
@@ -70,6 +73,10 @@ impl Catalogue {
     }
 
     pub fn pending(&self) -> Vec<String> {
-        self.sources.iter().filter(|(_, source)| matches!(source.standing, Standing::Pending)).map(|(name, _)| name.clone()).collect()
+        self.sources
+            .iter()
+            .filter(|(_, source)| matches!(source.standing, Standing::Pending))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use schemarouter_contract::{
-    Concept, Effect, Field, FieldPath, Filtering, Input, Parameter, Problem, Projection, Qualifier, QualifierValue, Range, Requirement,
-    Route, RouteId, Schema, Source, Vocabulary, text,
+    Concept, Effect, Field, FieldPath, Filtering, Input, Parameter, Problem, Projection, Qualifier, QualifierValue,
+    Range, Requirement, Route, RouteId, Schema, Source, Vocabulary, text,
 };
-use schemarouter_sources::Skipped;
+use schemarouter_sources::{ROUTE_METADATA, Skipped};
 use serde_json::{Map, Value, json};
 use wildmatch::WildMatch;
 
@@ -27,25 +27,44 @@ fn mappings<'a>(config: &'a Config, source: &'a str) -> impl Iterator<Item = (&'
 }
 
 /// Refines `routes`, and gives a note for each part of a shipped profile that this server lacks.
-pub(super) fn apply(config: &Config, source: &str, routes: &mut Vec<Route>, skipped: &[Skipped]) -> Result<Vec<String>, Problem> {
+pub(super) fn apply(
+    config: &Config,
+    source: &str,
+    routes: &mut Vec<Route>,
+    skipped: &[Skipped],
+) -> Result<Vec<String>, Problem> {
     let Some(written) = config.file.sources.get(source) else { return Ok(Vec::new()) };
     let is_shipped = config.shipped.iter().any(|shipped| shipped == source);
     let mut notes = Vec::new();
     let defaults = expanded(config, &written.defaults, &["sources", source, "defaults"])?;
     if let Some(name) = defaults.keys().find(|name| routes.iter().all(|route| route.parameter(name).is_none())) {
-        return Err(config.origin.fault(&["sources", source, "defaults", name], "no route has such a parameter; correct or remove it"));
+        return Err(config
+            .origin
+            .fault(&["sources", source, "defaults", name], "no route has such a parameter; correct or remove it"));
     }
     for route in routes.iter_mut() {
         route.validation = written.validate;
         set_defaults(route, &defaults);
+        if written.kind == "plugin" {
+            notes.extend(
+                map_own_fields(route, &config.vocabulary)
+                    .err()
+                    .map(|cause| format!("the field metadata of `{}` was ignored: {cause}", route.id)),
+            );
+        }
     }
     let mut mapped = Vec::new();
     for (key, id, mapping) in mappings(config, source) {
-        let by_path = |route: &Route| route.http.as_ref().is_some_and(|http| format!("{} {}", http.method, http.path) == id.endpoint());
+        let by_path = |route: &Route| {
+            route.http.as_ref().is_some_and(|http| format!("{} {}", http.method, http.path) == id.endpoint())
+        };
         let Some(at) = routes.iter().position(|route| route.id == id || by_path(route)) else {
             let cause = match skipped.iter().find(|skipped| skipped.endpoint == id.endpoint()) {
                 Some(skipped) => format!("this operation was skipped: {}", skipped.reason),
-                None => format!("the source has no such route; {}", text::did_you_mean(id.endpoint(), routes.iter().map(|route| route.id.endpoint()))),
+                None => format!(
+                    "the source has no such route; {}",
+                    text::did_you_mean(id.endpoint(), routes.iter().map(|route| route.id.endpoint()))
+                ),
             };
             return Err(config.origin.fault(&["routes", key], cause));
         };
@@ -53,15 +72,27 @@ pub(super) fn apply(config: &Config, source: &str, routes: &mut Vec<Route>, skip
         mapped.push(route.id.clone());
         let defaults = expanded(config, &mapping.defaults, &["routes", key, "defaults"])?;
         let mut mapper = Mapper { route, vocabulary: &config.vocabulary, lacking: is_shipped.then(Vec::new) };
-        mapper.map(mapping, &defaults).map_err(|(keys, cause)| config.origin.fault(&["routes", key].into_iter().chain(keys.iter().map(String::as_str)).collect::<Vec<_>>(), cause))?;
-        notes.extend(mapper.lacking.filter(|lacking| !lacking.is_empty()).map(|lacking| format!("this server has no field for {}", text::listed(lacking))));
+        mapper.map(mapping, &defaults).map_err(|(keys, cause)| {
+            config
+                .origin
+                .fault(&["routes", key].into_iter().chain(keys.iter().map(String::as_str)).collect::<Vec<_>>(), cause)
+        })?;
+        notes.extend(
+            mapper
+                .lacking
+                .filter(|lacking| !lacking.is_empty())
+                .map(|lacking| format!("this server has no field for {}", text::listed(lacking))),
+        );
     }
     // Among equals the route that is mapped first goes first, whether or not its source is up.
     routes.sort_by_cached_key(|route| mapped.iter().position(|id| *id == route.id).unwrap_or(usize::MAX));
     if written.kind == "optimade" {
         routes.iter_mut().for_each(|route| map_standard_formula(route, &config.vocabulary));
     }
-    routes.retain(|route| written.include.as_ref().is_none_or(|include| selects(include, route)) && !written.exclude.as_ref().is_some_and(|exclude| selects(exclude, route)));
+    routes.retain(|route| {
+        written.include.as_ref().is_none_or(|include| selects(include, route))
+            && !written.exclude.as_ref().is_some_and(|exclude| selects(exclude, route))
+    });
     Ok(notes)
 }
 
@@ -75,12 +106,21 @@ pub(super) fn stand_ins(config: &Config, source: &Arc<Source>) -> Vec<Route> {
             Either::Table(table) => [&table.name, &table.min, &table.max].into_iter().flatten().cloned().collect(),
         });
         let columns = mapping.fields.iter().filter(|_| tabular).flat_map(|(name, field)| {
-            let siblings = field.qualifiers.values().filter_map(|qualifier| if let Either::Table(sibling) = qualifier { Some(sibling.path.to_string()) } else { None });
+            let siblings = field.qualifiers.values().filter_map(|qualifier| {
+                if let Either::Table(sibling) = qualifier { Some(sibling.path.to_string()) } else { None }
+            });
             siblings.chain([field.path.as_ref().map_or_else(|| name.clone(), ToString::to_string)])
         });
         let standard = (source.kind == "optimade").then(|| STANDARD_FORMULA.to_owned());
-        let names: indexmap::IndexSet<String> = named.chain(columns).chain(standard).chain(mapping.projection.as_ref().map(|projection| projection.parameter.clone())).collect();
-        route.parameters = names.into_iter().map(|name| Parameter { name, required: false, schema: Schema::standalone(json!({})) }).collect();
+        let names: indexmap::IndexSet<String> = named
+            .chain(columns)
+            .chain(standard)
+            .chain(mapping.projection.as_ref().map(|projection| projection.parameter.clone()))
+            .collect();
+        route.parameters = names
+            .into_iter()
+            .map(|name| Parameter { name, required: false, schema: Schema::standalone(json!({})) })
+            .collect();
         route.filtering = if tabular { Filtering::ComparisonsAndWords } else { Filtering::None };
         Mapper { route: &mut route, vocabulary: &config.vocabulary, lacking: None }.map(mapping, &Map::new()).ok()?;
         map_standard_formula(&mut route, &config.vocabulary);
@@ -90,12 +130,14 @@ pub(super) fn stand_ins(config: &Config, source: &Arc<Source>) -> Vec<Route> {
 }
 
 fn expanded(config: &Config, defaults: &Map<String, Value>, keys: &[&str]) -> Result<Map<String, Value>, Problem> {
-    let expand = |(name, value): (&String, &Value)| match value.as_str() {
+    let expand = |(name, value): (&String, &Value)| {
+        match value.as_str() {
         Some(written) if written.contains("${") && crate::looks_secret(written) => {
             Err(config.origin.fault(keys, format!("a default is shown in plans and results, so `{name}` cannot hold a credential; put it under `query`, `headers` or `auth`")))
         }
         Some(written) => Ok((name.clone(), config.required(written, keys)?.into())),
         None => Ok((name.clone(), value.clone())),
+    }
     };
     defaults.iter().map(expand).collect()
 }
@@ -104,7 +146,10 @@ fn set_defaults(route: &mut Route, defaults: &Map<String, Value>) {
     for parameter in &mut route.parameters {
         if let Some(value) = defaults.get(&parameter.name) {
             parameter.required = false;
-            route.defaults.insert(parameter.name.clone(), schemarouter_plan::typed(value, parameter.schema.shape()).unwrap_or_else(|| value.clone()));
+            route.defaults.insert(
+                parameter.name.clone(),
+                schemarouter_plan::typed(value, parameter.schema.shape()).unwrap_or_else(|| value.clone()),
+            );
         }
     }
 }
@@ -112,23 +157,52 @@ fn set_defaults(route: &mut Route, defaults: &Map<String, Value>) {
 /// Each part that is given must match.
 fn selects(selection: &file::Selection, route: &Route) -> bool {
     let (method, path) = route.http.as_ref().map_or(("", ""), |http| (&http.method, &http.path));
-    let any = |listed: &[String], matches: &dyn Fn(&str) -> bool| listed.is_empty() || listed.iter().any(|item| matches(item));
+    let any = |listed: &[String], matches: &dyn Fn(&str) -> bool| {
+        listed.is_empty() || listed.iter().any(|item| matches(item))
+    };
     let names = [route.id.endpoint().to_owned(), route.id.to_string(), path.to_owned(), format!("{method} {path}")];
     any(&selection.routes.0, &|glob| names.iter().any(|name| WildMatch::new(glob).matches(name)))
         && any(&selection.tags.0, &|tag| route.tags.iter().any(|own| own.eq_ignore_ascii_case(tag)))
         && any(&selection.methods.0, &|wanted| method.eq_ignore_ascii_case(wanted))
 }
 
+/// A plugin maps its own fields and parameters, since configuration chose it for that. It can say nothing else.
+fn map_own_fields(route: &mut Route, vocabulary: &Vocabulary) -> Result<(), String> {
+    let Some(Value::Object(declared)) = route.annotations.get(ROUTE_METADATA) else { return Ok(()) };
+    if let Some(key) = declared.keys().find(|key| !matches!(key.as_str(), "records" | "fields" | "parameters")) {
+        return Err(format!("`{key}` is for configuration to say"));
+    }
+    let mapping: file::Route = serde_json::from_value(declared.clone().into()).map_err(|error| error.to_string())?;
+    let mut mapped = route.clone();
+    Mapper { route: &mut mapped, vocabulary, lacking: None }
+        .map(&mapping, &Map::new())
+        .map_err(|(keys, cause)| format!("`{}`: {cause}", keys.join(".")))?;
+    *route = mapped;
+    Ok(())
+}
+
 const STANDARD_FORMULA: &str = "chemical_formula_reduced";
 
 /// OPTIMADE's own standard says which property is the formula.
 fn map_standard_formula(route: &mut Route, vocabulary: &Vocabulary) {
-    let mut formulas = vocabulary.concepts.values().filter(|concept| concept.value_type.as_ref().is_some_and(|kind| kind.name() == "formula"));
-    let Some(concept) = formulas.next().filter(|_| formulas.next().is_none() && route.source.kind == "optimade" && !route.fields.is_empty()) else { return };
+    let mut formulas = vocabulary
+        .concepts
+        .values()
+        .filter(|concept| concept.value_type.as_ref().is_some_and(|kind| kind.name() == "formula"));
+    let Some(concept) = formulas
+        .next()
+        .filter(|_| formulas.next().is_none() && route.source.kind == "optimade" && !route.fields.is_empty())
+    else {
+        return;
+    };
     if route.parameter(STANDARD_FORMULA).is_some() && route.input(&concept.name).is_none() {
         route.inputs.push(input(concept, STANDARD_FORMULA));
     }
-    for input in route.inputs.iter_mut().filter(|input| input.parameter == STANDARD_FORMULA && input.concept.value_type.is_some()) {
+    for input in route
+        .inputs
+        .iter_mut()
+        .filter(|input| input.parameter == STANDARD_FORMULA && input.concept.value_type.is_some())
+    {
         input.spelling.get_or_insert_with(|| "reduced".to_owned());
     }
 }
@@ -161,16 +235,25 @@ impl Mapper<'_> {
         }
         if let Some(file::Projection { parameter, separator }) = &mapping.projection {
             self.check_parameter(parameter, &["projection"])?;
-            self.route.projection = Projection::Parameter { parameter: parameter.clone(), separator: separator.clone().unwrap_or_else(|| ",".to_owned()) };
+            self.route.projection = Projection::Parameter {
+                parameter: parameter.clone(),
+                separator: separator.clone().unwrap_or_else(|| ",".to_owned()),
+            };
         }
         defaults.keys().try_for_each(|name| self.check_parameter(name, &["defaults", name]))?;
         set_defaults(self.route, defaults);
         for (name, written) in &mapping.fields {
-            let field = mapped_field(name, written, Some(self.route), self.vocabulary).or_else(|cause| fault(&["fields", name], cause))?;
-            let siblings = field.qualifiers.values().filter_map(|qualifier| if let Qualifier::Sibling { path, .. } = qualifier { Some(path) } else { None });
+            let field = mapped_field(name, written, Some(self.route), self.vocabulary)
+                .or_else(|cause| fault(&["fields", name], cause))?;
+            let siblings = field.qualifiers.values().filter_map(|qualifier| {
+                if let Qualifier::Sibling { path, .. } = qualifier { Some(path) } else { None }
+            });
             let checked = siblings.chain([&field.path]).try_for_each(|path| self.check_path(path));
             match (checked, &mut self.lacking) {
-                (Ok(()), _) => self.route.fields.push(field),
+                (Ok(()), _) => {
+                    self.route.fields.retain(|earlier| earlier.name != field.name);
+                    self.route.fields.push(field);
+                }
                 (Err(_), Some(lacking)) => lacking.push(name.clone()),
                 (Err(cause), None) => return fault(&["fields", name], cause),
             }
@@ -178,7 +261,9 @@ impl Mapper<'_> {
         mapping.parameters.iter().try_for_each(|(concept, written)| self.map_parameter(concept, written))?;
         // A column is a parameter too.
         for Field { concept, path, unit, .. } in self.route.fields.clone() {
-            if let Some(column) = path.as_property().filter(|_| self.route.filters_on(&path) && self.route.input(&concept).is_none()) {
+            if let Some(column) =
+                path.as_property().filter(|_| self.route.filters_on(&path) && self.route.input(&concept).is_none())
+            {
                 self.route.inputs.push(Input { unit, ..input(&self.concept(&concept), column) });
             }
         }
@@ -192,10 +277,16 @@ impl Mapper<'_> {
             Either::Word(name) => file::Parameter { name: Some(name.clone()), ..file::Parameter::default() },
             Either::Table(table) => table.clone(),
         };
-        [&table.name, &table.min, &table.max].into_iter().flatten().try_for_each(|name| self.check_parameter(name, &keys))?;
+        [&table.name, &table.min, &table.max]
+            .into_iter()
+            .flatten()
+            .try_for_each(|name| self.check_parameter(name, &keys))?;
         if table.min.is_some() || table.max.is_some() {
             if self.route.fields.iter().all(|field| field.concept != concept) {
-                return fault(&keys, format!("`min` and `max` are in the unit of the route's field for `{concept}`; map that field too"));
+                return fault(
+                    &keys,
+                    format!("`min` and `max` are in the unit of the route's field for `{concept}`; map that field too"),
+                );
             }
             self.route.ranges.insert(concept.to_owned(), Range { min: table.min, max: table.max });
         } else if table.name.is_none() {
@@ -205,7 +296,10 @@ impl Mapper<'_> {
         let concept = self.concept(concept);
         let spellings = concept.value_type.as_ref().map_or(&[][..], |kind| kind.spellings());
         if let Some(unknown) = table.spelling.as_ref().filter(|spelling| !spellings.contains(&spelling.as_str())) {
-            return fault(&keys, format!("the concept's type has no spelling `{unknown}`; {}", text::did_you_mean(unknown, spellings)));
+            return fault(
+                &keys,
+                format!("the concept's type has no spelling `{unknown}`; {}", text::did_you_mean(unknown, spellings)),
+            );
         }
         if table.template.as_ref().is_some_and(|template| !template.contains("{}")) {
             return fault(&keys, "a `template` needs `{}` where the value goes".to_owned());
@@ -215,13 +309,23 @@ impl Mapper<'_> {
         if let Some(Err(error)) = concept.unit.as_ref().zip(unit.as_ref()).map(|(from, to)| from.conversion_to(to)) {
             return fault(&keys, format!("its unit contradicts the concept: {error}; correct one of them"));
         }
-        self.route.inputs.push(Input { spelling: table.spelling, template: table.template, unit, ..input(&concept, &name) });
+        self.route.inputs.retain(|earlier| earlier.concept.name != concept.name);
+        self.route.inputs.push(Input {
+            spelling: table.spelling,
+            template: table.template,
+            unit,
+            ..input(&concept, &name)
+        });
         Ok(())
     }
 
     /// A concept that is only ever named by a route needs no table of its own.
     fn concept(&self, name: &str) -> Arc<Concept> {
-        self.vocabulary.concepts.get(name).cloned().unwrap_or_else(|| Arc::new(Concept { name: name.to_owned(), ..Concept::default() }))
+        self.vocabulary
+            .concepts
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| Arc::new(Concept { name: name.to_owned(), ..Concept::default() }))
     }
 
     fn requirement(&self, written: &Either<file::Requirement>) -> Requirement {
@@ -234,11 +338,24 @@ impl Mapper<'_> {
             }
         };
         let concept = self.concept(&table.concept);
-        let of_parameter = || self.route.parameter(&self.route.input(&concept.name)?.parameter)?.schema.shape().json_type();
+        let of_parameter =
+            || self.route.parameter(&self.route.input(&concept.name)?.parameter)?.schema.shape().json_type();
         Requirement {
-            json_type: table.json_type.or(concept.json_type).or_else(of_parameter).map(|own| if concept.unit.is_some() { schemarouter_contract::JsonType::Number } else { own }),
-            unit: table.unit.as_deref().map(|symbol| self.vocabulary.units.unit(symbol)).or_else(|| concept.unit.clone()),
-            qualifiers: table.qualifiers.iter().map(|(name, value)| (name.clone(), QualifierValue::parse(name, value, self.vocabulary))).collect(),
+            json_type: table
+                .json_type
+                .or(concept.json_type)
+                .or_else(of_parameter)
+                .map(|own| if concept.unit.is_some() { schemarouter_contract::JsonType::Number } else { own }),
+            unit: table
+                .unit
+                .as_deref()
+                .map(|symbol| self.vocabulary.units.unit(symbol))
+                .or_else(|| concept.unit.clone()),
+            qualifiers: table
+                .qualifiers
+                .iter()
+                .map(|(name, value)| (name.clone(), QualifierValue::parse(name, value, self.vocabulary)))
+                .collect(),
             concept: table.concept.clone(),
         }
     }
@@ -246,18 +363,33 @@ impl Mapper<'_> {
     fn check_parameter(&self, name: &str, keys: &[&str]) -> Result<(), Fault> {
         match self.route.parameter(name) {
             Some(_) => Ok(()),
-            None => fault(keys, format!("the route has no parameter `{name}`; {}", text::did_you_mean(name, self.route.parameters.iter().map(|p| &p.name)))),
+            None => fault(
+                keys,
+                format!(
+                    "the route has no parameter `{name}`; {}",
+                    text::did_you_mean(name, self.route.parameters.iter().map(|p| &p.name))
+                ),
+            ),
         }
     }
 
     /// Only a source that selects by name must have the name. Any other may send more than it declares,
     /// and a field that does not come is reported then.
     fn check_path(&self, path: &FieldPath) -> Result<(), String> {
-        let Some(first) = path.steps().first().filter(|_| self.route.projection == Projection::Native) else { return Ok(()) };
-        let columns = self.route.in_record(&FieldPath::default()).map(|records| records.element().properties()).unwrap_or_default();
+        let Some(first) = path.steps().first().filter(|_| self.route.projection == Projection::Native) else {
+            return Ok(());
+        };
+        let columns = self
+            .route
+            .in_record(&FieldPath::default())
+            .map(|records| records.element().properties())
+            .unwrap_or_default();
         match columns.iter().any(|(name, _)| name == first) {
             true => Ok(()),
-            false => Err(format!("the route has no field `{first}`; {}", text::did_you_mean(first, columns.iter().map(|(name, _)| name)))),
+            false => Err(format!(
+                "the route has no field `{first}`; {}",
+                text::did_you_mean(first, columns.iter().map(|(name, _)| name))
+            )),
         }
     }
 }

@@ -45,8 +45,16 @@ pub(crate) enum Standing {
 
 impl LoadedSource {
     pub fn new(source: Arc<Source>, routes: Vec<Route>, link: Link, limits: Limits, standing: Standing) -> Self {
-        let part = Arc::new(Part::new(source, routes.into_iter().map(|route| Arc::new(Contract::from(route))).collect()));
-        Self { part, access: Access::new(link, limits), skipped: Arc::default(), notes: Arc::default(), standing, identity: None }
+        let part =
+            Arc::new(Part::new(source, routes.into_iter().map(|route| Arc::new(Contract::from(route))).collect()));
+        Self {
+            part,
+            access: Access::new(link, limits),
+            skipped: Arc::default(),
+            notes: Arc::default(),
+            standing,
+            identity: None,
+        }
     }
 
     /// Whether its contracts came from the source itself, now or earlier.
@@ -55,7 +63,11 @@ impl LoadedSource {
     }
 
     pub fn problem(&self) -> Option<&Problem> {
-        if let Standing::Recalled(problem, _) | Standing::Failed(problem, _) = &self.standing { Some(problem) } else { None }
+        if let Standing::Recalled(problem, _) | Standing::Failed(problem, _) = &self.standing {
+            Some(problem)
+        } else {
+            None
+        }
     }
 }
 
@@ -65,22 +77,40 @@ pub(crate) struct Loader {
     pub adapters: Arc<BTreeMap<String, Arc<dyn Adapter>>>,
     pub secrets: Secrets,
     pub last_known: Option<Arc<dyn LastKnown>>,
+    /// Takes the name of each source that says it has changed.
+    pub changed: tokio::sync::mpsc::UnboundedSender<String>,
 }
 
 impl Loader {
     /// Everything about a source that can be checked without reaching it.
     pub fn prepare(&self, config: &Config, name: &str) -> Result<(Prepared, Arc<dyn Adapter>), Problem> {
-        let written = config.file.sources.get(name).ok_or_else(|| ProblemKind::Usage.because(format!("there is no source `{name}`; {}", text::did_you_mean(name, config.sources()))))?;
-        let unknown = || config.origin.fault(&["sources", name, "kind"], format!("there is no kind `{}`; {}", written.kind, text::did_you_mean(&written.kind, self.adapters.keys())));
+        let written = config.file.sources.get(name).ok_or_else(|| {
+            ProblemKind::Usage
+                .because(format!("there is no source `{name}`; {}", text::did_you_mean(name, config.sources())))
+        })?;
+        let unknown = || {
+            config.origin.fault(
+                &["sources", name, "kind"],
+                format!(
+                    "there is no kind `{}`; {}",
+                    written.kind,
+                    text::did_you_mean(&written.kind, self.adapters.keys())
+                ),
+            )
+        };
         let adapter = self.adapters.get(&written.kind).ok_or_else(unknown)?;
         let mut prepared = config.prepare(name, written, &self.secrets)?;
         prepared.settings.last_known.clone_from(&self.last_known);
+        prepared.settings.token_folder = crate::files::private_folder("tokens");
+        let (changed, name) = (self.changed.clone(), name.to_owned());
+        prepared.settings.on_change = Arc::new(move || drop(changed.send(name.clone())));
         Ok((prepared, Arc::clone(adapter)))
     }
 
     /// A source that stands in while it loads, so that questions keep their meaning.
     pub fn pending(config: &Config, prepared: &Prepared) -> LoadedSource {
-        let problem = ProblemKind::Unavailable.because(format!("the source `{}` is still loading; try again shortly", prepared.settings.source.name));
+        let problem = ProblemKind::Unavailable
+            .because(format!("the source `{}` is still loading; try again shortly", prepared.settings.source.name));
         stand_in(config, prepared, Link::Down(problem), Standing::Pending)
     }
 
@@ -95,7 +125,12 @@ impl Loader {
             let problem = problem.at(format!("the source `{}`", prepared.settings.source.name));
             match &prepared.unset {
                 Some(cure) => stand_in(config, &prepared, Link::Unbound(cure.clone()), Standing::Unconfigured),
-                None => stand_in(config, &prepared, Link::Down(problem.clone()), Standing::Failed(problem, Instant::now() + prepared.limits.cooldown)),
+                None => stand_in(
+                    config,
+                    &prepared,
+                    Link::Down(problem.clone()),
+                    Standing::Failed(problem, Instant::now() + prepared.limits.cooldown),
+                ),
             }
         })
     }
@@ -115,12 +150,28 @@ fn finish(config: &Config, prepared: &Prepared, loaded: Loaded) -> Result<Loaded
         settings.secrets.redact_value(&mut route.target);
     }
     notes.extend(mapping::apply(config, &settings.source.name, &mut routes, &skipped)?);
-    let standing = settings.outage().map_or(Standing::Loaded, |problem| Standing::Recalled(problem, Instant::now() + limits.cooldown));
+    let standing = settings
+        .outage()
+        .map_or(Standing::Loaded, |problem| Standing::Recalled(problem, Instant::now() + limits.cooldown));
     let link = unset.clone().map_or(link, Link::Unbound);
-    Ok(LoadedSource { skipped: skipped.into(), notes: notes.into(), identity: Some(*identity), ..LoadedSource::new(Arc::clone(&settings.source), routes, link, limits.clone(), standing) })
+    Ok(LoadedSource {
+        skipped: skipped.into(),
+        notes: notes.into(),
+        identity: Some(*identity),
+        ..LoadedSource::new(Arc::clone(&settings.source), routes, link, limits.clone(), standing)
+    })
 }
 
 fn stand_in(config: &Config, prepared: &Prepared, link: Link, standing: Standing) -> LoadedSource {
     let source = &prepared.settings.source;
-    LoadedSource { identity: Some(prepared.identity), ..LoadedSource::new(Arc::clone(source), mapping::stand_ins(config, source), link, prepared.limits.clone(), standing) }
+    LoadedSource {
+        identity: Some(prepared.identity),
+        ..LoadedSource::new(
+            Arc::clone(source),
+            mapping::stand_ins(config, source),
+            link,
+            prepared.limits.clone(),
+            standing,
+        )
+    }
 }

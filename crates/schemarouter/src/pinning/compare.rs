@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use schemarouter_contract::{Contract, Direction, Fingerprint, JsonType, Route, Shape, display_as_serialized, exact, text};
+use schemarouter_contract::{
+    Contract, Direction, Fingerprint, JsonType, Route, Shape, display_as_serialized, exact, text,
+};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -40,7 +42,11 @@ impl Change {
 
     /// The changes from one contract to another.
     pub fn between(old: &Contract, new: &Contract) -> Vec<Self> {
-        if old.fingerprint() == new.fingerprint() { Vec::new() } else { changes(&old.to_json_with(|_, _| Value::Null), old, new) }
+        if old.fingerprint() == new.fingerprint() {
+            Vec::new()
+        } else {
+            changes(&old.to_json_with(|_, _| Value::Null), old, new)
+        }
     }
 }
 
@@ -56,13 +62,16 @@ pub(super) fn changes(facts: &Map<String, Value>, old: &Route, new: &Contract) -
         let (before, after) = (facts.get(key).unwrap_or(&Value::Null), now.get(key).unwrap_or(&Value::Null));
         let severity = match key.as_str() {
             _ if Fingerprint::of(before) == Fingerprint::of(after) => continue,
-            "route" | "source" | "endpoint" | "fingerprint" | "input_schema" | "output_schema" | "other_outputs" => continue,
+            "route" | "source" | "endpoint" | "fingerprint" | "input_schema" | "output_schema" | "other_outputs" => {
+                continue;
+            }
             "target" if before["server"] == after["server"] && before.get("sends").is_some() => {
                 walk.placements(&text::plain(&before["sends"]), &text::plain(&after["sends"]));
                 continue;
             }
             "tags" | "license" | "source_type" => Severity::Compatible,
-            "records" | "fields" | "inputs" | "ranges" | "projection" | "paging" | "filtering" | "requires" | "preconditions" | "output_when" => Severity::Breaking,
+            "records" | "fields" | "inputs" | "ranges" | "projection" | "paging" | "filtering" | "requires"
+            | "preconditions" | "output_when" => Severity::Breaking,
             _ => Severity::SecurityReview,
         };
         let brief = |value: &Value| text::clip(&value.get("server").unwrap_or(value).to_string(), 240).into_owned();
@@ -79,7 +88,11 @@ pub(super) fn changes(facts: &Map<String, Value>, old: &Route, new: &Contract) -
         }
     }
     if walk.changes.is_empty() {
-        walk.note("", Severity::SecurityReview, "its schemas changed in a way that is not classified; compare the lock file before and after `lock`");
+        walk.note(
+            "",
+            Severity::SecurityReview,
+            "its schemas changed in a way that is not classified; compare the lock file before and after `lock`",
+        );
     }
     walk.changes
 }
@@ -104,8 +117,11 @@ impl Walk {
 
     /// Parameters that come and go show in the input schema. One that moves does not.
     fn placements(&mut self, before: &str, after: &str) {
-        let name = |placement: &str| placement.split(" in ").next().and_then(|name| name.split(" as ").next()).unwrap_or_default().to_owned();
-        for placement in after.split("; ").filter(|placement| !before.split("; ").any(|earlier| earlier == *placement)) {
+        let name = |placement: &str| {
+            placement.split(" in ").next().and_then(|name| name.split(" as ").next()).unwrap_or_default().to_owned()
+        };
+        for placement in after.split("; ").filter(|placement| !before.split("; ").any(|earlier| earlier == *placement))
+        {
             if let Some(earlier) = before.split("; ").find(|earlier| name(earlier) == name(placement)) {
                 self.note("target", Severity::SecurityReview, format!("sends {placement}, where it sent {earlier}"));
             }
@@ -114,13 +130,29 @@ impl Walk {
 
     fn shapes(&mut self, path: &str, old: Shape<'_>, new: Shape<'_>, depth: usize) {
         for keyword in ["description", "title"].into_iter().filter(|keyword| old.text(keyword) != new.text(keyword)) {
-            self.note(path, Severity::SecurityReview, format!("its {keyword} is now {:?}", text::clip(new.text(keyword), 240)));
+            self.note(
+                path,
+                Severity::SecurityReview,
+                format!("its {keyword} is now {:?}", text::clip(new.text(keyword), 240)),
+            );
         }
         if old.unit() != new.unit() {
-            self.note(path, Severity::Breaking, format!("its unit changed from `{}` to `{}`", old.unit().unwrap_or("none"), new.unit().unwrap_or("none")));
+            self.note(
+                path,
+                Severity::Breaking,
+                format!(
+                    "its unit changed from `{}` to `{}`",
+                    old.unit().unwrap_or("none"),
+                    new.unit().unwrap_or("none")
+                ),
+            );
         }
         if old.is_nullable() != new.is_nullable() {
-            self.allows(path, new.is_nullable(), if new.is_nullable() { "became nullable" } else { "is no longer nullable" });
+            self.allows(
+                path,
+                new.is_nullable(),
+                if new.is_nullable() { "became nullable" } else { "is no longer nullable" },
+            );
         }
         if depth > MAX_DEPTH || !self.seen.insert((old.identity(), new.identity())) {
             return;
@@ -129,18 +161,25 @@ impl Walk {
         if let Some((old, new)) = old.items().zip(new.items()) {
             self.shapes(path, old, new, depth + 1);
         }
-        let (before, after, required_before, required_after) = (old.properties(), new.properties(), old.required(), new.required());
+        let (before, after, required_before, required_after) =
+            (old.properties(), new.properties(), old.required(), new.required());
         for (name, _) in before.iter().filter(|(name, _)| after.iter().all(|(other, _)| other != name)) {
             self.note(&format!("{path}.{name}"), Severity::Breaking, "was removed");
         }
         for (name, shape) in after {
             let (inner, required) = (format!("{path}.{name}"), required_after.contains(&name));
             match before.iter().find(|(other, _)| *other == name) {
-                None if required && self.direction == Direction::Request => self.note(&inner, Severity::Breaking, "was added, and is required"),
+                None if required && self.direction == Direction::Request => {
+                    self.note(&inner, Severity::Breaking, "was added, and is required")
+                }
                 None => self.note(&inner, Severity::Compatible, "was added"),
                 Some((_, earlier)) => {
                     if required != required_before.contains(&name) {
-                        self.allows(&inner, !required, if required { "is now required" } else { "is no longer required" });
+                        self.allows(
+                            &inner,
+                            !required,
+                            if required { "is now required" } else { "is no longer required" },
+                        );
                     }
                     self.shapes(&inner, *earlier, shape, depth + 1);
                 }
@@ -151,7 +190,11 @@ impl Walk {
     fn values(&mut self, path: &str, old: Shape<'_>, new: Shape<'_>) {
         let (before, after) = (old.types(), new.types());
         let covers = |wide: &[JsonType], narrow: &[JsonType]| {
-            wide.is_empty() || (!narrow.is_empty() && narrow.iter().all(|own| wide.contains(own) || (*own == JsonType::Integer && wide.contains(&JsonType::Number))))
+            wide.is_empty()
+                || (!narrow.is_empty()
+                    && narrow.iter().all(|own| {
+                        wide.contains(own) || (*own == JsonType::Integer && wide.contains(&JsonType::Number))
+                    }))
         };
         let named = |types: &[JsonType]| if types.is_empty() { "anything".to_owned() } else { text::listed(types) };
         let message = format!("its type changed from {} to {}", named(&before), named(&after));
@@ -162,23 +205,57 @@ impl Walk {
         }
         let (before, after) = (old.choices(), new.choices());
         if before.is_empty() != after.is_empty() {
-            self.allows(path, after.is_empty(), if after.is_empty() { "is no longer limited to a list of values" } else { "is now limited to a list of values" });
+            self.allows(
+                path,
+                after.is_empty(),
+                if after.is_empty() {
+                    "is no longer limited to a list of values"
+                } else {
+                    "is now limited to a list of values"
+                },
+            );
         } else {
             for (more, verb, these, those) in [(true, "gained", &after, &before), (false, "lost", &before, &after)] {
-                let values: Vec<_> = these.iter().filter(|value| !those.contains(value)).map(|value| text::plain(value)).collect();
+                let values: Vec<_> =
+                    these.iter().filter(|value| !those.contains(value)).map(|value| text::plain(value)).collect();
                 if !values.is_empty() {
                     self.allows(path, more, format!("{verb} the values {}", text::listed(values)));
                 }
             }
         }
-        let limits = ["minimum", "exclusiveMinimum", "minLength", "minItems", "maximum", "exclusiveMaximum", "maxLength", "maxItems", "pattern", "format", "multipleOf", "default"];
-        for keyword in limits.into_iter().filter(|keyword| old.get(keyword).map(Fingerprint::of) != new.get(keyword).map(Fingerprint::of)) {
-            let shown = |value: Option<&Value>| value.map_or_else(|| "none".to_owned(), |value| text::clip(&value.to_string(), 80).into_owned());
-            let message = format!("its `{keyword}` changed from {} to {}", shown(old.get(keyword)), shown(new.get(keyword)));
+        let limits = [
+            "minimum",
+            "exclusiveMinimum",
+            "minLength",
+            "minItems",
+            "maximum",
+            "exclusiveMaximum",
+            "maxLength",
+            "maxItems",
+            "pattern",
+            "format",
+            "multipleOf",
+            "default",
+        ];
+        for keyword in limits
+            .into_iter()
+            .filter(|keyword| old.get(keyword).map(Fingerprint::of) != new.get(keyword).map(Fingerprint::of))
+        {
+            let shown = |value: Option<&Value>| {
+                value.map_or_else(|| "none".to_owned(), |value| text::clip(&value.to_string(), 80).into_owned())
+            };
+            let message =
+                format!("its `{keyword}` changed from {} to {}", shown(old.get(keyword)), shown(new.get(keyword)));
             let is_upper = keyword.to_lowercase().contains("max");
             match (old.get(keyword), new.get(keyword)) {
-                _ if keyword == "default" => self.note(path, if self.direction == Direction::Request { Severity::Breaking } else { Severity::Compatible }, message),
-                (Some(a), Some(b)) if a.is_number() && keyword != "multipleOf" => self.allows(path, exact::compare(b, a).is_some_and(|order| order.is_gt() == is_upper), message),
+                _ if keyword == "default" => self.note(
+                    path,
+                    if self.direction == Direction::Request { Severity::Breaking } else { Severity::Compatible },
+                    message,
+                ),
+                (Some(a), Some(b)) if a.is_number() && keyword != "multipleOf" => {
+                    self.allows(path, exact::compare(b, a).is_some_and(|order| order.is_gt() == is_upper), message)
+                }
                 (Some(_), Some(_)) => self.note(path, Severity::Breaking, message),
                 (_, after) => self.allows(path, after.is_none(), message),
             }

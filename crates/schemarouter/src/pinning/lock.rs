@@ -52,15 +52,23 @@ fn read<S: DeserializeOwned>(path: &Path) -> Result<BTreeMap<String, S>, Problem
     match serde_json::from_str::<LockFile<S>>(&text) {
         Ok(file) if file.format == FORMAT => Ok(file.sources),
         parsed => Err(match serde_json::from_str::<Version>(&text) {
-            Ok(Version { format }) if format > FORMAT => refuse(format!("it has format {format}, newer than the {FORMAT} that this version reads; upgrade schemarouter")),
-            _ => refuse(format!("it is damaged ({}); restore it from version control, or review the sources and run `schemarouter lock`", parsed.err().map(|error| error.to_string()).unwrap_or_default())),
+            Ok(Version { format }) if format > FORMAT => refuse(format!(
+                "it has format {format}, newer than the {FORMAT} that this version reads; upgrade schemarouter"
+            )),
+            _ => refuse(format!(
+                "it is damaged ({}); restore it from version control, or review the sources and run `schemarouter lock`",
+                parsed.err().map(|error| error.to_string()).unwrap_or_default()
+            )),
         }),
     }
 }
 
 impl Pins {
     pub fn beside(config: &Config) -> Result<Option<Arc<Self>>, Problem> {
-        path_beside(config).filter(|path| path.exists()).map(|path| read(&path).map(|sources| Arc::new(Self(sources)))).transpose()
+        path_beside(config)
+            .filter(|path| path.exists())
+            .map(|path| read(&path).map(|sources| Arc::new(Self(sources))))
+            .transpose()
     }
 
     /// The routes of `part` that are not as pinned, each with how.
@@ -109,7 +117,10 @@ impl Router {
     /// Explains each difference from the lock file.
     pub fn diff(&self) -> Result<Drift, Problem> {
         let catalogue = crate::lock(&self.shared.catalogue).clone();
-        let missing = || ProblemKind::Usage.because(format!("there is no {LOCK_FILE} to compare with; make one with `schemarouter lock`"));
+        let missing = || {
+            ProblemKind::Usage
+                .because(format!("there is no {LOCK_FILE} to compare with; make one with `schemarouter lock`"))
+        };
         let pinned = read(&path_beside(&catalogue.config).filter(|path| path.exists()).ok_or_else(missing)?)?;
         drift(&pinned, &catalogue)
     }
@@ -117,7 +128,9 @@ impl Router {
     /// Pins every current contract, lifts the quarantine, and says what was accepted.
     pub fn lock(&self) -> Result<Drift, Problem> {
         let catalogue = crate::lock(&self.shared.catalogue).clone();
-        let path = path_beside(&catalogue.config).ok_or_else(|| ProblemKind::Usage.because("a lock file lives beside a configuration file; use `-c` in place of `--source`"))?;
+        let path = path_beside(&catalogue.config).ok_or_else(|| {
+            ProblemKind::Usage.because("a lock file lives beside a configuration file; use `-c` in place of `--source`")
+        })?;
         let earlier: Option<BTreeMap<String, StoredSource>> = read(&path).ok();
         let mut accepted = drift(earlier.as_ref().unwrap_or(&BTreeMap::new()), &catalogue)?;
         accepted.drift.retain(|_| earlier.is_some());
@@ -136,7 +149,11 @@ impl Router {
 
 /// The configured sources that could be read just now.
 fn current(catalogue: &Catalogue) -> impl Iterator<Item = &Arc<Part>> {
-    catalogue.sources.values().filter(|source| source.identity.is_some() && source.has_contracts() && source.problem().is_none()).map(|source| &source.part)
+    catalogue
+        .sources
+        .values()
+        .filter(|source| source.identity.is_some() && source.has_contracts() && source.problem().is_none())
+        .map(|source| &source.part)
 }
 
 fn drift(pinned: &BTreeMap<String, StoredSource>, catalogue: &Catalogue) -> Result<Drift, Problem> {
@@ -146,41 +163,68 @@ fn drift(pinned: &BTreeMap<String, StoredSource>, catalogue: &Catalogue) -> Resu
         drift.extend(source_drift(pinned.get(&part.source().name).unwrap_or(&nothing), part)?);
     }
     for (name, stored) in pinned.iter().filter(|(name, _)| !catalogue.sources.contains_key(*name)) {
-        drift.extend(source_drift(stored, &Part::new(Arc::new(schemarouter_contract::Source::new(name, &stored.kind)), Vec::new()))?);
+        drift.extend(source_drift(
+            stored,
+            &Part::new(Arc::new(schemarouter_contract::Source::new(name, &stored.kind)), Vec::new()),
+        )?);
     }
     let unread = catalogue.sources.iter().filter(|(_, source)| !source.has_contracts() || source.problem().is_some());
-    let unread: Vec<_> = unread.map(|(name, source)| source.problem().map_or_else(|| format!("the source `{name}` is unbound"), ToString::to_string)).collect();
+    let unread: Vec<_> = unread
+        .map(|(name, source)| {
+            source.problem().map_or_else(|| format!("the source `{name}` is unbound"), ToString::to_string)
+        })
+        .collect();
     let status = if drift.is_empty() && unread.is_empty() { Status::Ok } else { Status::Failed };
     Ok(Drift { status, routes: current(catalogue).map(|part| part.contracts().len()).sum(), drift, unread })
 }
 
 fn source_drift(pinned: &StoredSource, part: &Part) -> Result<Vec<RouteDrift>, Problem> {
     let (shared, mut drift) = (pinned.shared_definitions(), Vec::new());
-    let target_of = |stored: &serde_json::Map<_, _>| Some(format!("{} {}", stored.get("method")?.as_str()?, stored.get("path")?.as_str()?));
+    let target_of = |stored: &serde_json::Map<_, _>| {
+        Some(format!("{} {}", stored.get("method")?.as_str()?, stored.get("path")?.as_str()?))
+    };
     let mut gone: BTreeMap<_, _> = pinned.routes.iter().collect();
     for contract in part.contracts() {
         gone.remove(&contract.id.endpoint().to_owned());
     }
     let mut report = |route: RouteId, target, changes: Vec<Change>| {
-        drift.extend(changes.iter().map(|change| change.severity).max().map(|severity| RouteDrift { route, target, severity, changes }));
+        drift.extend(changes.iter().map(|change| change.severity).max().map(|severity| RouteDrift {
+            route,
+            target,
+            severity,
+            changes,
+        }));
     };
     for contract in part.contracts() {
         let target = contract.http.as_ref().map(|http| format!("{} {}", http.method, http.path));
-        let renamed = || gone.iter().find(|(_, stored)| target.is_some() && target_of(stored) == target).map(|(name, stored)| (*name, *stored));
+        let renamed = || {
+            gone.iter()
+                .find(|(_, stored)| target.is_some() && target_of(stored) == target)
+                .map(|(name, stored)| (*name, *stored))
+        };
         let changes = match pinned.routes.get_key_value(contract.id.endpoint()).or_else(renamed) {
             Some((_, stored)) if stored.get("fingerprint") == Some(&json!(contract.fingerprint())) => continue,
             Some((name, stored)) => {
                 gone.remove(name);
-                let old = StoredSource::restore(stored, &shared, part.source(), name).map_err(|cause| ProblemKind::Config.because(format!("{LOCK_FILE}: {cause}")))?;
+                let old = StoredSource::restore(stored, &shared, part.source(), name)
+                    .map_err(|cause| ProblemKind::Config.because(format!("{LOCK_FILE}: {cause}")))?;
                 compare::changes(stored, &old, contract)
             }
             None if contract.effect == Effect::Read => vec![Change::new("", Severity::Compatible, "a read was added")],
-            None => vec![Change::new("", Severity::SecurityReview, format!("a route was added whose effect is {}", contract.effect))],
+            None => vec![Change::new(
+                "",
+                Severity::SecurityReview,
+                format!("a route was added whose effect is {}", contract.effect),
+            )],
         };
         report(contract.id.clone(), target, changes);
     }
     for (name, stored) in gone {
-        report(RouteId::new(&part.source().name, name), target_of(stored), vec![Change::new("", Severity::Breaking, "the route was removed")]);
+        report(
+            RouteId::new(&part.source().name, name),
+            target_of(stored),
+            vec![Change::new("", Severity::Breaking, "the route was removed")],
+        );
     }
     Ok(drift)
 }

@@ -28,11 +28,16 @@ impl Router {
     pub async fn save_snapshot(&self, path: &Path) -> Result<usize, Problem> {
         let run = self.begin().await?;
         if let Some(problem) = self.absent_sources(&run)?.first() {
-            return Err(ProblemKind::Source.because(format!("no snapshot was written, since it would lack a source: {problem}")));
+            return Err(ProblemKind::Source
+                .because(format!("no snapshot was written, since it would lack a source: {problem}")));
         }
         // What is quarantined has not been reviewed, and must not pass for reviewed elsewhere.
-        let snapshot = run.planner().snapshot().restricted(|contract| run.published().drift(&contract.id).is_none().then(|| contract.clone()))?;
-        let of_concepts = snapshot.vocabulary().concepts.values().map(|concept| (concept.name.clone(), concept.aliases.clone()));
+        let snapshot = run
+            .planner()
+            .snapshot()
+            .restricted(|contract| run.published().drift(&contract.id).is_none().then(|| contract.clone()))?;
+        let of_concepts =
+            snapshot.vocabulary().concepts.values().map(|concept| (concept.name.clone(), concept.aliases.clone()));
         let of_routes = snapshot.contracts().iter().map(|contract| (contract.id.to_string(), contract.aliases.clone()));
         let mut content = json!(Content {
             sources: snapshot.parts().iter().map(|part| (part.source().name.clone(), StoredSource::of(part))).collect(),
@@ -58,19 +63,31 @@ impl Adapter for SavedCatalog {
             Some(Some(newer)) if newer > FORMAT => return Err(refuse(format!("the snapshot has format {newer}, newer than the {FORMAT} that this version reads; upgrade schemarouter"))),
             Some(_) => return Err(refuse("the snapshot is damaged or was edited, since its checksum does not match; save it again with `schemarouter snapshot`".to_owned())),
         }
-        let content: Content = serde_json::from_value(document["content"].take()).map_err(|error| refuse(format!("the snapshot is malformed: {error}")))?;
+        let content: Content = serde_json::from_value(document["content"].take())
+            .map_err(|error| refuse(format!("the snapshot is malformed: {error}")))?;
         let aliases = |name: &str| content.aliases.get(name).cloned().unwrap_or_default();
         let mut routes = Vec::new();
         for (source, stored) in &content.sources {
             let shared = stored.shared_definitions();
             for (endpoint, facts) in &stored.routes {
                 let id = format!("{source}.{endpoint}");
-                let mut route = StoredSource::restore(facts, &shared, &settings.source, if content.sources.len() == 1 { endpoint } else { &id }).map_err(refuse)?;
+                let mut route = StoredSource::restore(
+                    facts,
+                    &shared,
+                    &settings.source,
+                    if content.sources.len() == 1 { endpoint } else { &id },
+                )
+                .map_err(refuse)?;
                 route.aliases = aliases(&id);
                 route.fields.iter_mut().for_each(|field| field.aliases.extend(aliases(&field.concept)));
                 routes.push(route);
             }
         }
-        Ok(Loaded { routes, skipped: Vec::new(), notes: Vec::new(), link: Link::Unbound("its source is a snapshot; configure the live source to call it".to_owned()) })
+        Ok(Loaded {
+            routes,
+            skipped: Vec::new(),
+            notes: Vec::new(),
+            link: Link::Unbound("its source is a snapshot; configure the live source to call it".to_owned()),
+        })
     }
 }

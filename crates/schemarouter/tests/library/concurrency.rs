@@ -15,7 +15,9 @@ const CALLERS: u64 = 6;
 const ALLOWED_ATTEMPTS: usize = 40;
 
 fn configuration() -> String {
-    let callers: String = (0..CALLERS).map(|caller| format!("[callers.c{caller}]\nbudget = {{ attempts = {ALLOWED_ATTEMPTS}, per = '1h' }}\n")).collect();
+    let callers: String = (0..CALLERS)
+        .map(|caller| format!("[callers.c{caller}]\nbudget = {{ attempts = {ALLOWED_ATTEMPTS}, per = '1h' }}\n"))
+        .collect();
     format!("[policy]\nwrites = 'approve'\n{callers}")
 }
 
@@ -42,7 +44,12 @@ impl Approver for Ledger {
 fn publish(router: &Router, generation: u64) {
     let source = Arc::new(Source::new("pair", "test"));
     let route = |name: &str| Route {
-        fields: vec![Field { name: name.to_owned(), concept: name.to_owned(), path: FieldPath::property("generation"), ..Field::default() }],
+        fields: vec![Field {
+            name: name.to_owned(),
+            concept: name.to_owned(),
+            path: FieldPath::property("generation"),
+            ..Field::default()
+        }],
         ..Route::new(&source, name, Effect::Read)
     };
     let binding = Scripted::new(move |_| async move {
@@ -62,7 +69,12 @@ async fn no_budget_is_overspent_no_approval_reused_no_write_repeated_and_no_snap
             dawdle(n ^ seed).await;
             if n % 3 == 0 { Err(CallError::Interrupted("gone".to_owned())) } else { Ok(json!(n)) }
         });
-        register(&router, "s", &flaky, Limits { retries: 2, backoff: Default::default(), cooldown: Default::default(), ..Limits::default() });
+        register(
+            &router,
+            "s",
+            &flaky,
+            Limits { retries: 2, backoff: Default::default(), cooldown: Default::default(), ..Limits::default() },
+        );
         publish(&router, 0);
 
         // Even numbers are writes, and each number belongs to one caller.
@@ -90,7 +102,8 @@ async fn no_budget_is_overspent_no_approval_reused_no_write_repeated_and_no_snap
         let mut spent = HashMap::<u64, usize>::new();
         sent.iter().for_each(|n| *spent.entry(n / 2 % CALLERS).or_default() += 1);
         assert_eq!(spent.values().max(), Some(&ALLOWED_ATTEMPTS), "{spent:?}");
-        let (approved, writes): (HashSet<u64>, Vec<u64>) = (ledger.0.lock().unwrap().iter().copied().collect(), sent.into_iter().filter(|n| n % 2 == 0).collect());
+        let (approved, writes): (HashSet<u64>, Vec<u64>) =
+            (ledger.0.lock().unwrap().iter().copied().collect(), sent.into_iter().filter(|n| n % 2 == 0).collect());
         assert!(!writes.is_empty() && writes.iter().all(|n| approved.contains(n)));
         assert_eq!(writes.iter().collect::<HashSet<_>>().len(), writes.len());
     }

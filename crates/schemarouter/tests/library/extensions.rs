@@ -34,7 +34,14 @@ impl Approver for ByNumber {
             1 => Ok(false),
             2 => Err("no terminal".to_owned()),
             3 => std::future::pending().await,
-            _ => self.router.get().unwrap().reload(config("[callers.clerk]")).await.map(|()| true).map_err(|problem| problem.message),
+            _ => self
+                .router
+                .get()
+                .unwrap()
+                .reload(config("[callers.clerk]"))
+                .await
+                .map(|()| true)
+                .map_err(|problem| problem.message),
         }
     }
 }
@@ -45,13 +52,24 @@ async fn only_a_timely_yes_that_policy_still_allows_lets_a_call_through() {
     let router = builder(APPROVE).approver(Arc::clone(&approver) as _).build().await.unwrap().for_caller("clerk");
     approver.router.get_or_init(|| router.clone());
     register(&router, "s", &binding, Limits::default());
-    let expected = [(0, None), (0, None), (1, Some(ProblemKind::Approval)), (2, Some(ProblemKind::Approval)), (3, Some(ProblemKind::Approval)), (4, Some(ProblemKind::Policy)), (0, Some(ProblemKind::Policy))];
+    let expected = [
+        (0, None),
+        (0, None),
+        (1, Some(ProblemKind::Approval)),
+        (2, Some(ProblemKind::Approval)),
+        (3, Some(ProblemKind::Approval)),
+        (4, Some(ProblemKind::Policy)),
+        (0, Some(ProblemKind::Policy)),
+    ];
     for (n, problem) in expected {
         assert_eq!(kind(&router.call(Call::new("s.write").argument("n", n)).await), problem, "n = {n}");
     }
     let asked = approver.asked.lock().unwrap().clone();
     assert_eq!((binding.calls().len(), asked.len()), (2, 6));
-    assert_eq!((asked[0].caller.as_str(), json!(asked[0].fingerprint)), ("clerk", router.show("s.write").await.unwrap()["fingerprint"].clone()));
+    assert_eq!(
+        (asked[0].caller.as_str(), json!(asked[0].fingerprint)),
+        ("clerk", router.show("s.write").await.unwrap()["fingerprint"].clone())
+    );
     assert_ne!(asked[0].id, asked[1].id);
 }
 
@@ -87,7 +105,9 @@ async fn a_batch_keeps_its_order_or_gives_each_as_it_completes() {
     let binding = Scripted::new(move |arguments| {
         let release = Arc::clone(&waiting);
         async move {
-            if arguments["n"] == 0 { release.notified().await }
+            if arguments["n"] == 0 {
+                release.notified().await
+            }
             Ok(arguments["n"].clone())
         }
     });
@@ -101,7 +121,10 @@ async fn a_batch_keeps_its_order_or_gives_each_as_it_completes() {
     assert_eq!(completed.next().await.unwrap().0, 0);
 
     release.notify_one();
-    assert_eq!(router.batch(tasks(), 2).map(|answer| answer.status).collect::<Vec<_>>().await, [Status::Ok, Status::Refused, Status::Ok]);
+    assert_eq!(
+        router.batch(tasks(), 2).map(|answer| answer.status).collect::<Vec<_>>().await,
+        [Status::Ok, Status::Refused, Status::Ok]
+    );
 }
 
 #[tokio::test]
@@ -119,7 +142,8 @@ async fn events_arrive_in_order_and_dropping_them_stops_the_upstream_call() {
     register(&router, "quick", &Scripted::answering(json!(1)), Limits::default());
     register(&router, "endless", &endless, Limits::default());
 
-    let names: Vec<_> = router.events(Task::Call(Call::new("quick.read"))).map(|event| json!(event)["event"].clone()).collect().await;
+    let names: Vec<_> =
+        router.events(Task::Call(Call::new("quick.read"))).map(|event| json!(event)["event"].clone()).collect().await;
     assert_eq!(names, ["planned", "sending", "attempted", "result", "finished"]);
 
     let mut events = Box::pin(router.events(Task::Call(Call::new("endless.read"))));

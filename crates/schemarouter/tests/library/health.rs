@@ -6,13 +6,17 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use schemarouter::runtime::{CallError, Limits, Rate};
-use schemarouter::{Call, Health, Router, RouteId, Status};
+use schemarouter::{Call, Health, RouteId, Router, Status};
 use serde_json::json;
 
 use crate::stage::{Scripted, builder, register, unavailable};
 
 async fn statuses(router: &Router, count: usize) -> Vec<Status> {
-    join_all((0..count).map(|_| router.call(Call::new("s.read")))).await.into_iter().map(|answer| answer.status).collect()
+    join_all((0..count).map(|_| router.call(Call::new("s.read"))))
+        .await
+        .into_iter()
+        .map(|answer| answer.status)
+        .collect()
 }
 
 #[tokio::test]
@@ -36,12 +40,17 @@ async fn after_a_cooldown_one_call_tries_the_route_for_all() {
 
 #[tokio::test]
 async fn retry_after_sets_the_cooldown_of_the_whole_source_and_is_finite() {
-    let binding = Scripted::new(|_| async { Err(CallError::Status { status: 429, retry_after: Some(Duration::MAX), body: String::new() }) });
+    let binding = Scripted::new(|_| async {
+        Err(CallError::Status { status: 429, retry_after: Some(Duration::MAX), body: String::new() })
+    });
     let router = builder("").build().await.unwrap();
     register(&router, "s", &binding, Limits { cooldown: Duration::ZERO, retries: 3, ..Limits::default() });
     statuses(&router, 1).await;
     statuses(&router, 1).await;
-    assert_eq!((binding.calls().len(), router.inspect(false).await.unwrap().sources[0].health), (1, Health::Unavailable));
+    assert_eq!(
+        (binding.calls().len(), router.inspect(false).await.unwrap().sources[0].health),
+        (1, Health::Unavailable)
+    );
     assert!(router.engine().state().cooling(&RouteId::new("s", "write")).unwrap() <= Duration::from_secs(3600));
 }
 
@@ -59,7 +68,16 @@ async fn a_source_gets_no_more_than_its_rate_and_its_concurrency() {
         }
     });
     let router = builder("").build().await.unwrap();
-    register(&router, "s", &binding, Limits { rate: Some(Rate { calls: 5, per: Duration::from_secs(3600) }), concurrency: Some(2), ..Limits::default() });
+    register(
+        &router,
+        "s",
+        &binding,
+        Limits {
+            rate: Some(Rate { calls: 5, per: Duration::from_secs(3600) }),
+            concurrency: Some(2),
+            ..Limits::default()
+        },
+    );
     let answered = statuses(&router, 9).await.into_iter().filter(|status| *status == Status::Ok).count();
     assert_eq!((answered, binding.calls().len(), most.load(Ordering::SeqCst)), (5, 5, 2));
 }

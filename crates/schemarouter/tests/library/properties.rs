@@ -24,20 +24,37 @@ fn truth(concept: &str, kelvin: u32) -> f64 {
 fn stock(router: &Router, random: &mut Rng, with_faults: bool) -> Vec<Vec<(&'static str, u32)>> {
     let vocabulary = Vocabulary::default();
     let one = |number: usize| {
-        let source = Arc::new(Source { priority: random.i64(0..3), provider: format!("p{}", random.u8(..2)), ..Source::new(&format!("s{number}"), "test") });
+        let source = Arc::new(Source {
+            priority: random.i64(0..3),
+            provider: format!("p{}", random.u8(..2)),
+            ..Source::new(&format!("s{number}"), "test")
+        });
         let (mut route, mut record, mut offered) = (Route::new(&source, "all", Effect::Read), Map::new(), Vec::new());
         for concept in CONCEPTS {
             let ((unit, per_ev), (temperature, kelvin)) = (UNITS[random.usize(..3)], TEMPERATURES[random.usize(..3)]);
             if random.bool() {
-                let qualifiers = [("temperature".to_owned(), Qualifier::Fixed(QualifierValue::parse("temperature", temperature, &vocabulary)))].into();
+                let qualifiers = [(
+                    "temperature".to_owned(),
+                    Qualifier::Fixed(QualifierValue::parse("temperature", temperature, &vocabulary)),
+                )]
+                .into();
                 let (name, path) = (concept.to_owned(), format!("{concept}{number}"));
-                route.fields.push(Field { concept: name.clone(), name, path: FieldPath::property(&path), unit: Some(vocabulary.units.unit(unit)), qualifiers, ..Field::default() });
+                route.fields.push(Field {
+                    concept: name.clone(),
+                    name,
+                    path: FieldPath::property(&path),
+                    unit: Some(vocabulary.units.unit(unit)),
+                    qualifiers,
+                    ..Field::default()
+                });
                 record.insert(path, json!((truth(concept, kelvin) * per_ev).round()));
                 offered.push((concept, kelvin));
             }
         }
         let is_down = random.u8(..3) == 0 && with_faults;
-        let binding = Scripted::new(move |_| std::future::ready(if is_down { Err(unavailable()) } else { Ok(Value::Object(record.clone())) }));
+        let binding = Scripted::new(move |_| {
+            std::future::ready(if is_down { Err(unavailable()) } else { Ok(Value::Object(record.clone())) })
+        });
         router.register(source, vec![route], Link::Bound(binding), Limits::default());
         offered
     };
@@ -54,16 +71,44 @@ async fn no_result_differs_from_the_need_and_no_call_is_spare() {
         stock(&faulty, &mut Rng::with_seed(seed), true);
         let mut random = Rng::with_seed(!seed);
         let asked = random.choose_multiple(CONCEPTS, 1 + seed as usize % 4);
-        let (temperature, (unit, per_ev), max_calls) = (random.bool().then(|| TEMPERATURES[random.usize(..3)]), UNITS[random.usize(..2)], random.usize(1..4));
-        let request = Request::new(format!("{} in {unit}{}", asked.join(" and "), temperature.map(|(text, _)| format!(" at {text}")).unwrap_or_default())).max_calls(max_calls);
+        let (temperature, (unit, per_ev), max_calls) =
+            (random.bool().then(|| TEMPERATURES[random.usize(..3)]), UNITS[random.usize(..2)], random.usize(1..4));
+        let request = Request::new(format!(
+            "{} in {unit}{}",
+            asked.join(" and "),
+            temperature.map(|(text, _)| format!(" at {text}")).unwrap_or_default()
+        ))
+        .max_calls(max_calls);
 
         // The most that any choice of routes covers, and the fewest routes that cover it.
-        let supplies = |offer: &&(&str, u32)| asked.contains(&offer.0) && temperature.is_none_or(|(_, kelvin)| kelvin == offer.1);
-        let covered = |chosen: u32| offers.iter().enumerate().filter(|(at, _)| chosen >> at & 1 == 1).flat_map(|(_, offers)| offers).filter(supplies).map(|offer| offer.0).collect::<BTreeSet<_>>().len();
-        let best = (0..64_u32).filter(|chosen| chosen.count_ones() as usize <= max_calls).map(|chosen| (covered(chosen), -(chosen.count_ones() as i32))).max().unwrap();
+        let supplies =
+            |offer: &&(&str, u32)| asked.contains(&offer.0) && temperature.is_none_or(|(_, kelvin)| kelvin == offer.1);
+        let covered = |chosen: u32| {
+            offers
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| chosen >> at & 1 == 1)
+                .flat_map(|(_, offers)| offers)
+                .filter(supplies)
+                .map(|offer| offer.0)
+                .collect::<BTreeSet<_>>()
+                .len()
+        };
+        let best = (0..64_u32)
+            .filter(|chosen| chosen.count_ones() as usize <= max_calls)
+            .map(|chosen| (covered(chosen), -(chosen.count_ones() as i32)))
+            .max()
+            .unwrap();
         let reference = healthy.ask(request.clone()).await;
-        let values = |answer: &schemarouter::Answer| answer.results.iter().flat_map(|result| result.data[0].as_object().unwrap().clone()).collect::<Map<_, _>>();
-        assert_eq!((values(&reference).len(), -(reference.results.len() as i32)), best, "seed {seed}: {}", request.question);
+        let values = |answer: &schemarouter::Answer| {
+            answer.results.iter().flat_map(|result| result.data[0].as_object().unwrap().clone()).collect::<Map<_, _>>()
+        };
+        assert_eq!(
+            (values(&reference).len(), -(reference.results.len() as i32)),
+            best,
+            "seed {seed}: {}",
+            request.question
+        );
 
         // The second time, the routes that failed are cooling down.
         for _ in 0..2 {
@@ -71,10 +116,20 @@ async fn no_result_differs_from_the_need_and_no_call_is_spare() {
             assert_eq!(answer.status == Status::Ok, values(&answer).len() == asked.len(), "seed {seed}");
             for (concept, value) in values(&answer) {
                 assert_eq!(value.as_f64(), values(&reference)[&concept].as_f64(), "seed {seed}");
-                assert!(temperature.is_none_or(|(_, kelvin)| value.as_f64() == Some(truth(&concept, kelvin) * per_ev)), "seed {seed}");
+                assert!(
+                    temperature.is_none_or(|(_, kelvin)| value.as_f64() == Some(truth(&concept, kelvin) * per_ev)),
+                    "seed {seed}"
+                );
                 answers += 1;
             }
-            assert!(answer.results.len() <= max_calls && answer.results.iter().flat_map(|result| result.fields.values()).all(|note| note.unit.as_deref() == Some(unit)));
+            assert!(
+                answer.results.len() <= max_calls
+                    && answer
+                        .results
+                        .iter()
+                        .flat_map(|result| result.fields.values())
+                        .all(|note| note.unit.as_deref() == Some(unit))
+            );
             fallbacks += answer.results.iter().filter(|result| result.attempts.len() > 1).count();
         }
     }
@@ -88,10 +143,21 @@ async fn any_question_gets_one_plan_and_any_k_a_prefix_of_one_ranking() {
     let pieces: Vec<_> = PIECES.split('|').collect();
     let mut random = Rng::with_seed(7);
     for _ in 0..1500 {
-        let question: String = (0..random.usize(1..12)).flat_map(|_| [pieces[random.usize(..pieces.len())], ["", " ", " ", " "][random.usize(..4)]]).collect();
+        let question: String = (0..random.usize(1..12))
+            .flat_map(|_| [pieces[random.usize(..pieces.len())], ["", " ", " ", " "][random.usize(..4)]])
+            .collect();
         let plan = async || json!(router.plan(Request::new(&question).max_calls(2)).await.unwrap());
         assert_eq!(plan().await, plan().await, "{question}");
-        let top = async |k| router.search(Search { k, ..question.as_str().into() }).await.unwrap().candidates.into_iter().map(|found| found.route).collect::<Vec<_>>();
+        let top = async |k| {
+            router
+                .search(Search { k, ..question.as_str().into() })
+                .await
+                .unwrap()
+                .candidates
+                .into_iter()
+                .map(|found| found.route)
+                .collect::<Vec<_>>()
+        };
         assert!(top(100).await.starts_with(&top(1).await), "{question}");
     }
 }

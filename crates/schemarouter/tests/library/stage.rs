@@ -19,7 +19,9 @@ pub struct Scripted {
 }
 
 impl Scripted {
-    pub fn new<F: Future<Output = Result<Value, CallError>> + Send + 'static>(script: impl Fn(Arguments) -> F + Send + Sync + 'static) -> Arc<Self> {
+    pub fn new<F: Future<Output = Result<Value, CallError>> + Send + 'static>(
+        script: impl Fn(Arguments) -> F + Send + Sync + 'static,
+    ) -> Arc<Self> {
         Arc::new(Self { script: Box::new(move |arguments| script(arguments).boxed()), calls: Mutex::default() })
     }
 
@@ -52,10 +54,19 @@ pub fn builder(text: &str) -> Builder {
 pub fn register(router: &Router, name: &str, binding: &Arc<Scripted>, limits: Limits) {
     let source = Arc::new(Source::new(name, "test"));
     let route = |endpoint, effect| Route {
-        parameters: vec![Parameter { name: "n".to_owned(), required: false, schema: Schema::standalone(json!({"type": "integer"})) }],
+        parameters: vec![Parameter {
+            name: "n".to_owned(),
+            required: false,
+            schema: Schema::standalone(json!({"type": "integer"})),
+        }],
         ..Route::new(&source, endpoint, effect)
     };
-    router.register(Arc::clone(&source), vec![route("read", Effect::Read), route("write", Effect::Write)], Link::Bound(Arc::clone(binding) as _), limits);
+    router.register(
+        Arc::clone(&source),
+        vec![route("read", Effect::Read), route("write", Effect::Write)],
+        Link::Bound(Arc::clone(binding) as _),
+        limits,
+    );
 }
 
 pub fn unavailable() -> CallError {

@@ -33,7 +33,9 @@ pub(super) async fn take_in(document: &mut Value, location: &Location, settings:
     while let Some(url) = files.get(contents.len() + 1).cloned() {
         let number = contents.len() + 1;
         let read = match admit(&url, &files[0], settings) {
-            Ok(_) if number > MAX_FILES || bytes > super::MAX_DOCUMENT_BYTES => Err(format!("the document is over the limit of {MAX_FILES} files or 256 MB")),
+            Ok(_) if number > MAX_FILES || bytes > super::MAX_DOCUMENT_BYTES => {
+                Err(format!("the document is over the limit of {MAX_FILES} files or 256 MB"))
+            }
             Ok(location) => location.read_value(settings).await.map_err(|problem| problem.message),
             Err(refusal) => Err(refusal),
         };
@@ -48,9 +50,16 @@ pub(super) async fn take_in(document: &mut Value, location: &Location, settings:
 fn admit(url: &Url, root: &Url, settings: &Settings) -> Result<Location, String> {
     let allowed = |origin: &Url| origin.origin() == url.origin();
     match url.scheme() {
-        "file" if root.scheme() == "file" => url.to_file_path().map(Location::File).map_err(|()| format!("`$ref` `{url}` is not a local path")),
-        "http" | "https" if allowed(root) || settings.network.allow_origins.iter().any(allowed) => Ok(Location::Url(url.clone())),
-        "http" | "https" => Err(format!("a `$ref` leads to another origin; to follow it, add \"{}\" to `allow_origins`", url.origin().ascii_serialization())),
+        "file" if root.scheme() == "file" => {
+            url.to_file_path().map(Location::File).map_err(|()| format!("`$ref` `{url}` is not a local path"))
+        }
+        "http" | "https" if allowed(root) || settings.network.allow_origins.iter().any(allowed) => {
+            Ok(Location::Url(url.clone()))
+        }
+        "http" | "https" => Err(format!(
+            "a `$ref` leads to another origin; to follow it, add \"{}\" to `allow_origins`",
+            url.origin().ascii_serialization()
+        )),
         scheme => Err(format!("a `$ref` leads to a `{scheme}:` address, which this document may not read")),
     }
 }
@@ -65,12 +74,19 @@ fn redirect(value: &mut Value, own: usize, files: &mut Vec<Url>) {
                     Value::String(reference) if name == "$ref" => {
                         let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
                         // Files of another origin may not lead back to this machine's.
-                        let Some(target) = files[own].join(file).ok().filter(|target| target.scheme() != "file" || files[own].scheme() == "file") else { continue };
+                        let Some(target) = files[own]
+                            .join(file)
+                            .ok()
+                            .filter(|target| target.scheme() != "file" || files[own].scheme() == "file")
+                        else {
+                            continue;
+                        };
                         let number = files.iter().position(|known| *known == target).unwrap_or_else(|| {
                             files.push(target);
                             files.len() - 1
                         });
-                        *reference = if number == 0 { format!("#{pointer}") } else { format!("#/{FILES}/{number}{pointer}") };
+                        *reference =
+                            if number == 0 { format!("#{pointer}") } else { format!("#/{FILES}/{number}{pointer}") };
                     }
                     _ if matches!(name.as_str(), "example" | "examples") && inner.get("$ref").is_none() => {}
                     _ => redirect(inner, own, files),

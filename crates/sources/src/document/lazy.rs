@@ -34,7 +34,9 @@ impl<'a> Lazy<'a> {
 
     pub fn to_value(&self) -> Result<Value, String> {
         match self {
-            Self::Object(properties) => properties.iter().map(|(name, inner)| Ok((name.clone(), inner.to_value()?))).collect(),
+            Self::Object(properties) => {
+                properties.iter().map(|(name, inner)| Ok((name.clone(), inner.to_value()?))).collect()
+            }
             Self::Unparsed(text) => serde_json::from_str(text.get()).map_err(|error| super::syntax(&error)),
             Self::Other => Ok(Value::Null),
         }
@@ -48,7 +50,9 @@ impl<'a> Lazy<'a> {
     /// What a `$ref` within the document names.
     pub fn resolve(&self, reference: &str) -> Result<Value, String> {
         let dangling = || format!("`$ref` `{reference}` points at nothing");
-        let pointer = reference.strip_prefix('#').ok_or_else(|| format!("`$ref` `{reference}` is in a file that was not read"))?;
+        let pointer = reference
+            .strip_prefix('#')
+            .ok_or_else(|| format!("`$ref` `{reference}` is in a file that was not read"))?;
         let pointer = percent_decode_str(pointer).decode_utf8_lossy();
         let (mut at, mut rest) = (self, &*pointer);
         while let (Self::Object(properties), Some(steps)) = (at, rest.strip_prefix('/')) {
@@ -68,7 +72,11 @@ impl<'de> DeserializeSeed<'de> for Levels {
     type Value = Lazy<'de>;
 
     fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Lazy<'de>, D::Error> {
-        if self.0 == Some(0) { serde::Deserialize::deserialize(reader).map(Lazy::Unparsed) } else { reader.deserialize_any(self) }
+        if self.0 == Some(0) {
+            serde::Deserialize::deserialize(reader).map(Lazy::Unparsed)
+        } else {
+            reader.deserialize_any(self)
+        }
     }
 }
 

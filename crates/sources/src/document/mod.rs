@@ -55,12 +55,21 @@ impl Location {
             Self::Url(url) => {
                 let http = Http::new(settings, settings.base_url.as_ref())?;
                 let fetch = async {
-                    let response = http.send(Request::get(url.clone(), "application/json, application/yaml, */*;q=0.5"), MAX_DOCUMENT_BYTES).await?;
+                    let response = http
+                        .send(
+                            Request::get(url.clone(), "application/json, application/yaml, */*;q=0.5"),
+                            MAX_DOCUMENT_BYTES,
+                        )
+                        .await?;
                     Ok(response.text()?.into_owned())
                 };
                 settings.describe(&self.to_string(), fetch).await.map_err(|mut problem| {
-                    if settings.base_url.is_none() && (problem.message.contains("answered 401") || problem.message.contains("answered 403")) {
-                        problem.message.push_str("; to send credentials with it, set `base_url` to an address on the same origin");
+                    if settings.base_url.is_none()
+                        && (problem.message.contains("answered 401") || problem.message.contains("answered 403"))
+                    {
+                        problem
+                            .message
+                            .push_str("; to send credentials with it, set `base_url` to an address on the same origin");
                     }
                     problem
                 })
@@ -92,7 +101,8 @@ impl Location {
         }
         let mut document = serde_json::from_str(&json).map_err(|error| self.problem(syntax(&error)))?;
         for location in &settings.overlays {
-            overlay::apply(&location.read_value(settings).await?, &mut document).map_err(|cause| location.problem(cause))?;
+            overlay::apply(&location.read_value(settings).await?, &mut document)
+                .map_err(|cause| location.problem(cause))?;
         }
         bundle::take_in(&mut document, self, settings).await;
         Ok(document.to_string())
@@ -124,7 +134,9 @@ pub fn read_file(path: &Path, limit: u64) -> Result<String, String> {
 
 pub(crate) fn syntax(error: &serde_json::Error) -> String {
     match error.to_string() {
-        cause if cause.starts_with("recursion limit") => format!("nesting is over the limit of 128 levels at line {}; use `$ref` for deep parts", error.line()),
+        cause if cause.starts_with("recursion limit") => {
+            format!("nesting is over the limit of 128 levels at line {}; use `$ref` for deep parts", error.line())
+        }
         cause if error.is_data() => cause,
         cause => format!("not valid JSON: {cause}; mend it there"),
     }

@@ -23,18 +23,25 @@ pub(super) fn apply(overlay: &Value, document: &mut Value) -> Result<(), String>
     for (number, action) in (1..).zip(overlay.actions) {
         let fault = |cause: String| format!("action {number}, target `{}`: {cause}", action.target);
         let path = JsonPath::parse(&action.target).map_err(|error| fault(format!("not a JSONPath: {error}")))?;
-        let pointers: Vec<_> = path.query_located(document).locations().map(|location| location.to_json_pointer()).collect();
+        let pointers: Vec<_> =
+            path.query_located(document).locations().map(|location| location.to_json_pointer()).collect();
         if pointers.is_empty() {
             return Err(fault("it matches nothing in the document; mend or remove it".to_owned()));
         }
         // From the end, so that removing an item does not move the ones still to come.
         for pointer in pointers.iter().rev() {
             match (&action.update, pointer.rsplit_once('/')) {
-                (_, Some((parent, step))) if action.remove => match (document.pointer_mut(parent), step.parse::<usize>()) {
-                    (Some(Value::Object(properties)), _) => drop(properties.shift_remove(&step.replace("~1", "/").replace("~0", "~"))),
-                    (Some(Value::Array(items)), Ok(position)) if position < items.len() => drop(items.remove(position)),
-                    _ => {}
-                },
+                (_, Some((parent, step))) if action.remove => {
+                    match (document.pointer_mut(parent), step.parse::<usize>()) {
+                        (Some(Value::Object(properties)), _) => {
+                            drop(properties.shift_remove(&step.replace("~1", "/").replace("~0", "~")))
+                        }
+                        (Some(Value::Array(items)), Ok(position)) if position < items.len() => {
+                            drop(items.remove(position))
+                        }
+                        _ => {}
+                    }
+                }
                 (Some(update), _) => match document.pointer_mut(pointer) {
                     Some(Value::Array(items)) if !update.is_array() => items.push(update.clone()),
                     target => target.into_iter().for_each(|target| merge(target, update)),
@@ -48,7 +55,9 @@ pub(super) fn apply(overlay: &Value, document: &mut Value) -> Result<(), String>
 
 fn merge(target: &mut Value, update: &Value) {
     match (target, update) {
-        (Value::Object(own), Value::Object(more)) => more.iter().for_each(|(name, inner)| merge(own.entry(name).or_insert(Value::Null), inner)),
+        (Value::Object(own), Value::Object(more)) => {
+            more.iter().for_each(|(name, inner)| merge(own.entry(name).or_insert(Value::Null), inner))
+        }
         (Value::Array(own), Value::Array(more)) => own.extend(more.iter().cloned()),
         (target, update) => *target = update.clone(),
     }

@@ -24,8 +24,10 @@ pub(super) fn to_json(yaml: &str) -> Result<String, String> {
     };
     let mut json = Vec::with_capacity(yaml.len());
     let transcoded = serde_saphyr::with_deserializer_from_str_with_options(yaml, options, |reader| {
-        serde_transcode::transcode(reader, &mut serde_json::Serializer::new(&mut json)).map_err(serde::de::Error::custom)
+        serde_transcode::transcode(reader, &mut serde_json::Serializer::new(&mut json))
+            .map_err(serde::de::Error::custom)
     });
-    transcoded.map_err(|error| format!("not valid YAML, or past a limit on nesting or aliases: {error}; mend it there"))?;
+    transcoded
+        .map_err(|error| format!("not valid YAML, or past a limit on nesting or aliases: {error}; mend it there"))?;
     String::from_utf8(json).map_err(|error| error.to_string())
 }

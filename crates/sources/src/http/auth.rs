@@ -59,7 +59,8 @@ impl Scheme {
     pub fn is_met_by(&self, network: &super::Network) -> bool {
         let has_header = |name: &str| network.headers.keys().any(|own| own.eq_ignore_ascii_case(name));
         match (self, &network.auth) {
-            (Self::Header(_) | Self::Query(_) | Self::Cookie(_), Some(Auth::ApiKey(_))) | (Self::Basic, Some(Auth::Basic { .. })) => true,
+            (Self::Header(_) | Self::Query(_) | Self::Cookie(_), Some(Auth::ApiKey(_)))
+            | (Self::Basic, Some(Auth::Basic { .. })) => true,
             (Self::Bearer | Self::OAuth(_), Some(Auth::Bearer(_) | Auth::Client { token_url: Some(_), .. })) => true,
             (Self::OAuth(Some(_)), Some(Auth::Client { .. })) => true,
             (Self::Header(name), _) => has_header(name),
@@ -76,7 +77,9 @@ impl Scheme {
             Self::Basic => r#"`auth = { username = "…", password = "${PASSWORD}" }`"#,
             Self::Bearer => r#"`auth = { bearer = "${TOKEN}" }`"#,
             Self::OAuth(Some(_)) => r#"`auth = { client_id = "…", client_secret = "${SECRET}" }`"#,
-            Self::OAuth(None) => r#"`auth = { bearer = "${TOKEN}" }`, or `auth = { client_id = "…", client_secret = "${SECRET}", token_url = "…" }`"#,
+            Self::OAuth(None) => {
+                r#"`auth = { bearer = "${TOKEN}" }`, or `auth = { client_id = "…", client_secret = "${SECRET}", token_url = "…" }`"#
+            }
         }
     }
 }
@@ -110,10 +113,18 @@ impl SignIn {
     }
 
     /// Adds the credentials that `schemes` ask for.
-    pub async fn apply(&self, client: &reqwest::Client, schemes: Option<&[Scheme]>, headers: &mut HeaderMap, query: &mut BTreeMap<String, String>) -> Result<(), CallError> {
+    pub async fn apply(
+        &self,
+        client: &reqwest::Client,
+        schemes: Option<&[Scheme]>,
+        headers: &mut HeaderMap,
+        query: &mut BTreeMap<String, String>,
+    ) -> Result<(), CallError> {
         let schemes = schemes.unwrap_or_default();
         let mut set = |name: &str, value: String| {
-            let invalid = || CallError::Unsendable(format!("the credential for `{name}` has a character that HTTP does not allow"));
+            let invalid = || {
+                CallError::Unsendable(format!("the credential for `{name}` has a character that HTTP does not allow"))
+            };
             let mut value = HeaderValue::from_str(&value).map_err(|_| invalid())?;
             value.set_sensitive(true);
             merge(headers, HeaderMap::from_iter([(HeaderName::try_from(name).map_err(|_| invalid())?, value)]));
@@ -122,19 +133,29 @@ impl SignIn {
         match &self.auth {
             None | Some(Auth::None) => Ok(()),
             Some(Auth::Bearer(token)) => set("authorization", format!("Bearer {token}")),
-            Some(Auth::Basic { username, password }) => set("authorization", format!("Basic {}", STANDARD.encode(format!("{username}:{password}")))),
-            Some(Auth::ApiKey(key)) => match schemes.iter().find(|scheme| matches!(scheme, Scheme::Header(_) | Scheme::Query(_) | Scheme::Cookie(_))) {
+            Some(Auth::Basic { username, password }) => {
+                set("authorization", format!("Basic {}", STANDARD.encode(format!("{username}:{password}"))))
+            }
+            Some(Auth::ApiKey(key)) => match schemes
+                .iter()
+                .find(|scheme| matches!(scheme, Scheme::Header(_) | Scheme::Query(_) | Scheme::Cookie(_)))
+            {
                 Some(Scheme::Header(name)) => set(name, key.clone()),
                 Some(Scheme::Cookie(name)) => set("cookie", format!("{name}={key}")),
                 other => {
-                    query.extend(other.into_iter().filter_map(|scheme| if let Scheme::Query(name) = scheme { Some((name.clone(), key.clone())) } else { None }));
+                    query.extend(other.into_iter().filter_map(|scheme| {
+                        if let Scheme::Query(name) = scheme { Some((name.clone(), key.clone())) } else { None }
+                    }));
                     Ok(())
                 }
             },
             Some(Auth::Client { id, secret, token_url, scopes }) => {
-                let declared = schemes.iter().find_map(|scheme| if let Scheme::OAuth(url) = scheme { url.as_ref() } else { None });
+                let declared =
+                    schemes.iter().find_map(|scheme| if let Scheme::OAuth(url) = scheme { url.as_ref() } else { None });
                 match token_url.as_ref().or(declared) {
-                    Some(url) => set("authorization", format!("Bearer {}", self.token(client, url, (id, secret), scopes).await?)),
+                    Some(url) => {
+                        set("authorization", format!("Bearer {}", self.token(client, url, (id, secret), scopes).await?))
+                    }
                     None => Ok(()),
                 }
             }
@@ -142,7 +163,13 @@ impl SignIn {
     }
 
     /// Holding the lock while fetching means that many calls at once fetch one token.
-    async fn token(&self, client: &reqwest::Client, url: &Url, (id, secret): (&str, &str), scopes: &[String]) -> Result<String, CallError> {
+    async fn token(
+        &self,
+        client: &reqwest::Client,
+        url: &Url,
+        (id, secret): (&str, &str),
+        scopes: &[String],
+    ) -> Result<String, CallError> {
         #[derive(Deserialize)]
         struct Granted {
             access_token: String,
@@ -153,8 +180,15 @@ impl SignIn {
             return Ok(token.clone());
         }
         let scope = scopes.join(" ");
-        let form: Vec<_> = [("grant_type", "client_credentials"), ("scope", &scope)].into_iter().filter(|(_, value)| !value.is_empty()).collect();
-        let request = client.post(url.clone()).header(header::ACCEPT, "application/json").basic_auth(super::escape(id), Some(super::escape(secret))).form(&form);
+        let form: Vec<_> = [("grant_type", "client_credentials"), ("scope", &scope)]
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .collect();
+        let request = client
+            .post(url.clone())
+            .header(header::ACCEPT, "application/json")
+            .basic_auth(super::escape(id), Some(super::escape(secret)))
+            .form(&form);
         // The call itself has not been sent, whatever becomes of this one.
         let failed = |error: CallError| match error.is_unavailability() {
             true => CallError::Unreachable(format!("no token from {}: {error}", super::shown(url))),
@@ -162,9 +196,13 @@ impl SignIn {
         };
         let response = request.send().await.map_err(|error| failed(super::transport_error(error, url)))?;
         let body = super::read(response, MAX_TOKEN_REPLY_BYTES).await.map_err(failed)?.body;
-        let granted: Granted = serde_json::from_slice(&body).map_err(|_| failed(CallError::Invalid("it has no `access_token`".to_owned())))?;
+        let granted: Granted = serde_json::from_slice(&body)
+            .map_err(|_| failed(CallError::Invalid("it has no `access_token`".to_owned())))?;
         self.secrets.add(&granted.access_token);
-        let seconds = granted.expires_in.and_then(|seconds| schemarouter_contract::text::plain(&seconds).parse::<u32>().ok()).unwrap_or(3600);
+        let seconds = granted
+            .expires_in
+            .and_then(|seconds| schemarouter_contract::text::plain(&seconds).parse::<u32>().ok())
+            .unwrap_or(3600);
         *kept = Some((granted.access_token.clone(), Instant::now() + Duration::from_secs(seconds.into()).mul_f32(0.9)));
         Ok(granted.access_token)
     }
@@ -173,7 +211,10 @@ impl SignIn {
 /// Credentials replace headers of the same name, except that cookies add up.
 pub(super) fn merge(headers: &mut HeaderMap, credentials: HeaderMap) {
     for (name, value) in credentials.into_iter().filter_map(|(name, value)| Some((name?, value))) {
-        let with_earlier = headers.get(&name).filter(|_| name == header::COOKIE).and_then(|earlier| HeaderValue::from_bytes(&[value.as_bytes(), b"; ", earlier.as_bytes()].concat()).ok());
+        let with_earlier = headers
+            .get(&name)
+            .filter(|_| name == header::COOKIE)
+            .and_then(|earlier| HeaderValue::from_bytes(&[value.as_bytes(), b"; ", earlier.as_bytes()].concat()).ok());
         headers.insert(name, with_earlier.unwrap_or(value));
     }
 }

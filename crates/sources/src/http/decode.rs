@@ -36,7 +36,9 @@ fn content_type(headers: &HeaderMap) -> &str {
 }
 
 fn decode<'a>(headers: &HeaderMap, body: &'a [u8]) -> (Cow<'a, str>, bool) {
-    let charset = content_type(headers).split_once("charset=").and_then(|(_, label)| Encoding::for_label(label.trim_matches(['"', ';', ' ']).as_bytes()));
+    let charset = content_type(headers)
+        .split_once("charset=")
+        .and_then(|(_, label)| Encoding::for_label(label.trim_matches(['"', ';', ' ']).as_bytes()));
     let (text, _, malformed) = charset.unwrap_or(UTF_8).decode(body);
     (text, malformed)
 }
@@ -44,7 +46,12 @@ fn decode<'a>(headers: &HeaderMap, body: &'a [u8]) -> (Cow<'a, str>, bool) {
 /// What an error's body says. JSON is written out again, so that an escaped secret in it can be found.
 pub(super) fn error_text(headers: &HeaderMap, body: &[u8], status: StatusCode) -> String {
     let (text, _) = decode(headers, body);
-    let from_xml = || super::xml::to_value(&text, None).ok().filter(|_| is_xml(&media_type(content_type(headers)))).map(|feed| feed.get("entry").cloned().unwrap_or(feed));
+    let from_xml = || {
+        super::xml::to_value(&text, None)
+            .ok()
+            .filter(|_| is_xml(&media_type(content_type(headers))))
+            .map(|feed| feed.get("entry").cloned().unwrap_or(feed))
+    };
     match serde_json::from_str::<Value>(&text).ok().or_else(from_xml) {
         _ if text.trim().is_empty() => status.canonical_reason().unwrap_or("no body").to_owned(),
         Some(value) => value.to_string(),
@@ -82,7 +89,8 @@ impl Response {
                 }
                 text.into()
             }
-            _ => data_url(if media_type.is_empty() { "application/octet-stream" } else { &media_type }, &self.body).into(),
+            _ => data_url(if media_type.is_empty() { "application/octet-stream" } else { &media_type }, &self.body)
+                .into(),
         };
         Ok(Reply { bytes: self.body.len() as u64, ..Reply::new(body) })
     }

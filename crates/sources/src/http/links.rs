@@ -6,8 +6,15 @@ use url::{Host, Url};
 fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_private() || address.is_link_local() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unique_local() || address.is_unicast_link_local() || address.to_ipv4_mapped().is_some(),
+        Some(Host::Ipv4(address)) => {
+            address.is_loopback() || address.is_private() || address.is_link_local() || address.is_unspecified()
+        }
+        Some(Host::Ipv6(address)) => {
+            address.is_loopback()
+                || address.is_unique_local()
+                || address.is_unicast_link_local()
+                || address.to_ipv4_mapped().is_some()
+        }
         None => true,
     }
 }
@@ -23,7 +30,8 @@ pub(super) fn may_redirect(from: &Url, to: &Url) -> bool {
 pub(crate) fn on_own_origin(current: &Url, link: &str) -> Option<Url> {
     let link = current.join(link).ok()?;
     let is_loopback = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    let same_server = link.port() == current.port() && (link.host() == current.host() || (is_loopback(&link) && is_loopback(current)));
+    let same_server = link.port() == current.port()
+        && (link.host() == current.host() || (is_loopback(&link) && is_loopback(current)));
     let mut next = current.clone();
     next.set_path(link.path());
     next.set_query(link.query());
@@ -32,7 +40,11 @@ pub(crate) fn on_own_origin(current: &Url, link: &str) -> Option<Url> {
 
 /// The target of `rel="next"` in a `Link` header.
 pub(crate) fn next_in_header(headers: &HeaderMap) -> Option<&str> {
-    let links = headers.get_all(header::LINK).into_iter().filter_map(|value| value.to_str().ok()).flat_map(|value| value.split('<'));
+    let links = headers
+        .get_all(header::LINK)
+        .into_iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|value| value.split('<'));
     links.filter_map(|link| link.split_once('>')).find_map(|(target, attributes)| {
         let relations = attributes.split([';', ',']).find_map(|attribute| attribute.trim().strip_prefix("rel="))?;
         relations.trim_matches('"').split(' ').any(|relation| relation.eq_ignore_ascii_case("next")).then_some(target)
@@ -50,7 +62,10 @@ mod tests {
     #[test]
     fn a_next_link_never_leaves_the_origin_or_drops_to_http() {
         let current = url("https://data.example/v1/items?page=1");
-        assert_eq!(on_own_origin(&current, "http://data.example/items?page=2"), Some(url("https://data.example/items?page=2")));
+        assert_eq!(
+            on_own_origin(&current, "http://data.example/items?page=2"),
+            Some(url("https://data.example/items?page=2"))
+        );
         assert_eq!(on_own_origin(&current, "items?page=2"), Some(url("https://data.example/v1/items?page=2")));
         assert_eq!(on_own_origin(&current, "https://other.example/items"), None);
         assert_eq!(on_own_origin(&current, "https://data.example:8443/items"), None);

@@ -40,7 +40,10 @@ pub(crate) fn add_query(url: &mut Url, name: &str, value: &str) {
 }
 
 pub(crate) fn add_raw_query(url: &mut Url, pair: &str) {
-    let query = url.query().filter(|query| !query.is_empty()).map_or_else(|| pair.to_owned(), |query| format!("{query}&{pair}"));
+    let query = url
+        .query()
+        .filter(|query| !query.is_empty())
+        .map_or_else(|| pair.to_owned(), |query| format!("{query}&{pair}"));
     url.set_query(Some(&query));
 }
 
@@ -84,17 +87,25 @@ impl Network {
             let unreadable = |cause: String| format!("`ca_file` {} cannot be used: {cause}", file.display());
             let pem = std::fs::read(file).map_err(|error| unreadable(error.to_string()))?;
             let roots = reqwest::Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-            builder = builder.tls_certs_merge(roots.ok_or_else(|| unreadable("it holds no PEM certificate".to_owned()))?);
+            builder =
+                builder.tls_certs_merge(roots.ok_or_else(|| unreadable("it holds no PEM certificate".to_owned()))?);
         }
         if let Some(proxy) = &self.proxy {
-            builder = builder.proxy(reqwest::Proxy::all(proxy.clone()).map_err(|error| format!("`proxy` cannot be used: {}", causes(error)))?);
+            builder = builder.proxy(
+                reqwest::Proxy::all(proxy.clone())
+                    .map_err(|error| format!("`proxy` cannot be used: {}", causes(error)))?,
+            );
         }
         builder.build().map_err(causes)
     }
 
     pub(crate) fn header_map(&self) -> Result<HeaderMap, Problem> {
         let parse = |(name, value): (&String, &String)| {
-            let invalid = || ProblemKind::Config.because(format!("the header `{name}` has a character that HTTP does not allow, such as a line break; remove it"));
+            let invalid = || {
+                ProblemKind::Config.because(format!(
+                    "the header `{name}` has a character that HTTP does not allow, such as a line break; remove it"
+                ))
+            };
             let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
             value.set_sensitive(true);
             Ok((HeaderName::try_from(name).map_err(|_| invalid())?, value))
@@ -164,7 +175,22 @@ impl Http {
     pub fn new(settings: &Settings, home: Option<&Url>) -> Result<Self, Problem> {
         let (network, secrets) = (settings.network.clone(), settings.secrets.clone());
         let sign_in = SignIn::new(network.auth.clone(), &secrets);
-        Ok(Self { headers: network.header_map()?, network, home: home.cloned(), sign_in, client: OnceLock::new(), secrets })
+        Ok(Self {
+            headers: network.header_map()?,
+            network,
+            home: home.cloned(),
+            sign_in,
+            client: OnceLock::new(),
+            secrets,
+        })
+    }
+
+    /// The headers and the address that carry the credentials, for a client that makes its own requests.
+    #[cfg(feature = "mcp")]
+    pub async fn signed(&self, url: &Url) -> Result<(reqwest::Client, Url, HeaderMap), CallError> {
+        let (client, mut url, mut headers) = (self.client()?, url.clone(), HeaderMap::new());
+        self.sign(client, None, &mut url, &mut headers).await?;
+        Ok((client.clone(), url, headers))
     }
 
     /// The successful response, within `max_bytes` after decompression.
@@ -185,13 +211,25 @@ impl Http {
         for hop in 0..=MAX_REDIRECTS {
             let response = self.send_once(&request, at_home).await.map_err(|error| match error {
                 // The first request did arrive.
-                CallError::Unreachable(cause) | CallError::Unsendable(cause) if hop > 0 => CallError::Interrupted(format!("after a redirect, {cause}")),
+                CallError::Unreachable(cause) | CallError::Unsendable(cause) if hop > 0 => {
+                    CallError::Interrupted(format!("after a redirect, {cause}"))
+                }
                 other => other,
             })?;
             let status = response.status();
-            let location = response.headers().get(header::LOCATION).and_then(|location| request.url.join(location.to_str().ok()?).ok());
-            let Some(mut next) = location.filter(|_| status.is_redirection()) else { return read(response, max_bytes).await };
-            let refuse = |why: &str| Err(CallError::Reported(format!("it redirects to {} ({status}), {why}; point `base_url` at the right address", shown(&next))));
+            let location = response
+                .headers()
+                .get(header::LOCATION)
+                .and_then(|location| request.url.join(location.to_str().ok()?).ok());
+            let Some(mut next) = location.filter(|_| status.is_redirection()) else {
+                return read(response, max_bytes).await;
+            };
+            let refuse = |why: &str| {
+                Err(CallError::Reported(format!(
+                    "it redirects to {} ({status}), {why}; point `base_url` at the right address",
+                    shown(&next)
+                )))
+            };
             let only_reads = matches!(request.method, Method::GET | Method::HEAD);
             if status == StatusCode::SEE_OTHER && !only_reads {
                 (request.method, request.body) = (Method::GET, Body::None);
@@ -204,8 +242,18 @@ impl Http {
                 }
                 at_home = false;
                 request.body = Body::None;
-                request.headers = request.headers.get(header::ACCEPT).map(|accept| (header::ACCEPT, accept.clone())).into_iter().collect();
-                let kept: Vec<_> = next.query().unwrap_or_default().split('&').filter(|pair| self.secrets.redact(pair) == **pair).collect();
+                request.headers = request
+                    .headers
+                    .get(header::ACCEPT)
+                    .map(|accept| (header::ACCEPT, accept.clone()))
+                    .into_iter()
+                    .collect();
+                let kept: Vec<_> = next
+                    .query()
+                    .unwrap_or_default()
+                    .split('&')
+                    .filter(|pair| self.secrets.redact(pair) == **pair)
+                    .collect();
                 next.set_query(Some(kept.join("&")).filter(|query| !query.is_empty()).as_deref());
             }
             request.url = next;
@@ -213,26 +261,42 @@ impl Http {
         Err(CallError::Reported(format!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
+    fn client(&self) -> Result<&reqwest::Client, CallError> {
+        self.client.get_or_init(|| self.network.client()).as_ref().map_err(|cause| CallError::Reported(cause.clone()))
+    }
+
+    async fn sign(
+        &self,
+        client: &reqwest::Client,
+        schemes: Option<&[Scheme]>,
+        url: &mut Url,
+        headers: &mut HeaderMap,
+    ) -> Result<(), CallError> {
+        let (mut query, mut own) = (self.network.query.clone(), self.headers.clone());
+        if let Some(home) = self.home.as_ref().filter(|home| !home.username().is_empty()) {
+            let _ = (url.set_username(home.username()), url.set_password(home.password()));
+        }
+        self.sign_in.apply(client, schemes, &mut own, &mut query).await?;
+        // An argument can never stand in for a credential, or beside one.
+        let is_argument =
+            |pair: &&str| !pair.is_empty() && !query.keys().any(|name| pair.split('=').next() == Some(&escape(name)));
+        let arguments = url.query().map(|pairs| pairs.split('&').filter(is_argument).collect::<Vec<_>>().join("&"));
+        url.set_query(arguments.as_deref().filter(|pairs| !pairs.is_empty()));
+        query.iter().for_each(|(name, value)| add_query(url, name, value));
+        auth::merge(headers, own);
+        Ok(())
+    }
+
     async fn send_once(&self, request: &Request, at_home: bool) -> Result<reqwest::Response, CallError> {
-        let client = self.client.get_or_init(|| self.network.client()).as_ref().map_err(|cause| CallError::Reported(cause.clone()))?;
-        let (mut url, mut headers) = (request.url.clone(), request.headers.clone());
+        let (client, mut url, mut headers) = (self.client()?, request.url.clone(), request.headers.clone());
         if at_home {
-            let mut query = self.network.query.clone();
-            let mut own = self.headers.clone();
-            if let Some(home) = self.home.as_ref().filter(|home| !home.username().is_empty()) {
-                let _ = (url.set_username(home.username()), url.set_password(home.password()));
-            }
-            self.sign_in.apply(client, request.schemes.as_deref(), &mut own, &mut query).await?;
-            // An argument can never stand in for a credential, or beside one.
-            let is_argument = |pair: &&str| !pair.is_empty() && !query.keys().any(|name| pair.split('=').next() == Some(&escape(name)));
-            let arguments = url.query().map(|pairs| pairs.split('&').filter(is_argument).collect::<Vec<_>>().join("&"));
-            url.set_query(arguments.as_deref().filter(|pairs| !pairs.is_empty()));
-            query.iter().for_each(|(name, value)| add_query(&mut url, name, value));
-            auth::merge(&mut headers, own);
+            self.sign(client, request.schemes.as_deref(), &mut url, &mut headers).await?;
         }
         let builder = client.request(request.method.clone(), url).headers(headers);
         let builder = match request.body.clone() {
-            Body::None if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) => builder.header(header::CONTENT_LENGTH, 0),
+            Body::None if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) => {
+                builder.header(header::CONTENT_LENGTH, 0)
+            }
             Body::None => builder,
             Body::Bytes(_, bytes) if at_home && self.headers.contains_key(header::CONTENT_TYPE) => builder.body(bytes),
             Body::Bytes(media_type, bytes) => builder.header(header::CONTENT_TYPE, media_type).body(bytes),
@@ -243,16 +307,21 @@ impl Http {
 }
 
 fn form(parts: Vec<Part>) -> Result<multipart::Form, CallError> {
-    parts.into_iter().try_fold(multipart::Form::new().percent_encode_noop(), |form, Part { name, media_type, is_file, bytes }| {
-        let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-        let part = multipart::Part::bytes(bytes);
-        let part = if is_file { part.file_name(name.clone()) } else { part };
-        let part = match media_type {
-            Some(media_type) => part.mime_str(&media_type).map_err(|_| CallError::Unsendable(format!("`{media_type}` is not a media type")))?,
-            None => part,
-        };
-        Ok(form.part(name, part))
-    })
+    parts.into_iter().try_fold(
+        multipart::Form::new().percent_encode_noop(),
+        |form, Part { name, media_type, is_file, bytes }| {
+            let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+            let part = multipart::Part::bytes(bytes);
+            let part = if is_file { part.file_name(name.clone()) } else { part };
+            let part = match media_type {
+                Some(media_type) => part
+                    .mime_str(&media_type)
+                    .map_err(|_| CallError::Unsendable(format!("`{media_type}` is not a media type")))?,
+                None => part,
+            };
+            Ok(form.part(name, part))
+        },
+    )
 }
 
 pub(crate) fn transport_error(error: reqwest::Error, url: &Url) -> CallError {
@@ -267,7 +336,10 @@ pub(crate) fn transport_error(error: reqwest::Error, url: &Url) -> CallError {
 /// The innermost cause, which is the one that says what happened.
 fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
-    std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+    std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }
 
 async fn read(mut response: reqwest::Response, max_bytes: u64) -> Result<Response, CallError> {
@@ -287,12 +359,17 @@ async fn read(mut response: reqwest::Response, max_bytes: u64) -> Result<Respons
     match status.is_success() {
         true if body.len() as u64 > limit => Err(CallError::TooLarge(limit)),
         true => Ok(Response { status, url, headers, body }),
-        false => Err(CallError::Status { status: status.as_u16(), retry_after: retry_after(&headers), body: decode::error_text(&headers, &body, status) }),
+        false => Err(CallError::Status {
+            status: status.as_u16(),
+            retry_after: headers.get(header::RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?)),
+            body: decode::error_text(&headers, &body, status),
+        }),
     }
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?.trim();
+/// A `Retry-After` in seconds, or as a date.
+pub(crate) fn retry_after(value: &str) -> Option<Duration> {
+    let value = value.trim();
     let at_date = || Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
     value.parse().ok().map(Duration::from_secs).or_else(at_date)
 }

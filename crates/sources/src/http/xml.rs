@@ -11,7 +11,11 @@ const MAX_DEPTH: usize = 128;
 pub(crate) fn parse(text: &str) -> Result<Document<'_>, String> {
     let mut depth = 0_usize;
     for tag in text.split('<').skip(1).map(|rest| rest.split('>').next().unwrap_or_default()) {
-        depth = if tag.starts_with('/') { depth.saturating_sub(1) } else { depth + usize::from(!tag.starts_with(['!', '?']) && !tag.ends_with('/')) };
+        depth = if tag.starts_with('/') {
+            depth.saturating_sub(1)
+        } else {
+            depth + usize::from(!tag.starts_with(['!', '?']) && !tag.ends_with('/'))
+        };
         if depth > MAX_DEPTH {
             return Err(format!("it is nested deeper than the limit of {MAX_DEPTH} levels"));
         }
@@ -39,17 +43,22 @@ fn element(node: Node<'_, '_>, shape: Option<Shape<'_>>) -> Value {
     let property = |name: &str| shape.and_then(|shape| shape.at(&FieldPath::property(name)));
     let mut object = Map::new();
     for attribute in node.attributes() {
-        let name = Some(attribute.name().to_owned()).filter(|name| property(name).is_some()).unwrap_or_else(|| format!("@{}", attribute.name()));
+        let name = Some(attribute.name().to_owned())
+            .filter(|name| property(name).is_some())
+            .unwrap_or_else(|| format!("@{}", attribute.name()));
         object.insert(name.clone(), scalar(attribute.value(), property(&name).and_then(Shape::json_type)));
     }
-    for (name, _) in shape.map(Shape::properties).unwrap_or_default().into_iter().filter(|(_, inner)| inner.items().is_some()) {
+    for (name, _) in
+        shape.map(Shape::properties).unwrap_or_default().into_iter().filter(|(_, inner)| inner.items().is_some())
+    {
         object.insert(name.to_owned(), Value::Array(Vec::new()));
     }
     for child in node.children().filter(Node::is_element) {
         let name = child.tag_name().name();
         let declared = property(name);
         let is_wrapper = declared.and_then(|declared| declared.get("xml")?.get("wrapped")) == Some(&Value::Bool(true));
-        let members: Vec<_> = if is_wrapper { child.children().filter(Node::is_element).collect() } else { vec![child] };
+        let members: Vec<_> =
+            if is_wrapper { child.children().filter(Node::is_element).collect() } else { vec![child] };
         for value in members.into_iter().map(|member| element(member, declared.map(Shape::element))) {
             match object.get_mut(name) {
                 Some(Value::Array(earlier)) => earlier.push(value),

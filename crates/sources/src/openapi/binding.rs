@@ -20,10 +20,14 @@ pub(super) struct OpenApiBinding {
 impl Binding for OpenApiBinding {
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
         let contract = call.contract();
-        let operation = self.operations.get(contract.id.endpoint()).ok_or_else(|| CallError::Unsendable("the operation is not in the document".to_owned()))?;
+        let operation = self
+            .operations
+            .get(contract.id.endpoint())
+            .ok_or_else(|| CallError::Unsendable("the operation is not in the document".to_owned()))?;
         let server = operation.server.as_ref().map_err(|why| CallError::Unsendable(why.clone()))?;
         let request = |arguments: &_| encode::request(operation, server, arguments).map_err(CallError::Unsendable);
-        paging::collect(&self.http, &call, self.max_records, request, |response| decode(operation, contract, response)).await
+        paging::collect(&self.http, &call, self.max_records, request, |response| decode(operation, contract, response))
+            .await
     }
 
     fn lacks(&self, contract: &Contract) -> Option<String> {
@@ -36,18 +40,30 @@ fn decode(operation: &Operation, contract: &Contract, response: &Response) -> Re
     let declared = |status: &str| operation.replies.iter().find(|rule| rule.status == status);
     // A status that is not declared is held to the usual reply, if it brings a body.
     let usual = || operation.replies.iter().find(|rule| rule.output.is_some()).filter(|_| !response.body.is_empty());
-    let rule = declared(response.status.as_str()).or_else(|| declared("2XX").or_else(|| declared("DEFAULT")).filter(|_| response.status != 204)).or_else(usual);
+    let rule = declared(response.status.as_str())
+        .or_else(|| declared("2XX").or_else(|| declared("DEFAULT")).filter(|_| response.status != 204))
+        .or_else(usual);
     let media_type = response.media_type();
     let is_other = |others: &[String]| !is_json(&media_type) && others.contains(&media_type);
     let output = rule.filter(|rule| !is_other(&rule.other_media)).and_then(|rule| rule.output);
     let shape = output.and_then(|position| contract.outputs.get(position)).map(|output| output.schema.shape());
-    let is_structured = |shape: &schemarouter_contract::Shape<'_>| shape.json_type() != Some(JsonType::String) && (!shape.types().is_empty() || is_json(&operation.accept));
-    let reply = match shape.filter(|shape| shape.json_type() == Some(JsonType::String) && !is_json(&media_type)).and_then(|_| response.text().ok()) {
+    let is_structured = |shape: &schemarouter_contract::Shape<'_>| {
+        shape.json_type() != Some(JsonType::String) && (!shape.types().is_empty() || is_json(&operation.accept))
+    };
+    let reply = match shape
+        .filter(|shape| shape.json_type() == Some(JsonType::String) && !is_json(&media_type))
+        .and_then(|_| response.text().ok())
+    {
         Some(text) if media_type.ends_with("xml") => Reply { bytes: text.len() as u64, ..Reply::new(text.into()) },
         _ => response.decoded(shape.filter(is_structured))?,
     };
-    if response.body.is_empty() && shape.is_some_and(|shape| shape.json_type() != Some(JsonType::String) || is_json(&operation.accept)) {
-        return Err(CallError::Invalid(format!("it is empty, and the document declares a body for status {}", response.status.as_str())));
+    if response.body.is_empty()
+        && shape.is_some_and(|shape| shape.json_type() != Some(JsonType::String) || is_json(&operation.accept))
+    {
+        return Err(CallError::Invalid(format!(
+            "it is empty, and the document declares a body for status {}",
+            response.status.as_str()
+        )));
     }
     Ok(Reply { output: output.filter(|_| !response.body.is_empty()), ..reply })
 }

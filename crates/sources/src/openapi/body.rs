@@ -30,16 +30,26 @@ impl<'a> PlainObject<'a> {
         let mut ties = Map::new();
         for (keyword, value) in keywords {
             match (keyword.as_str(), value) {
-                ("$ref", Value::String(reference)) => self.add(definitions.resolve(reference)?, definitions, depth + 1)?,
-                ("allOf", Value::Array(parts)) => parts.iter().try_for_each(|part| self.add(part, definitions, depth + 1))?,
-                ("anyOf", Value::Array(parts)) if parts.len() == 2 && parts[1] == json!({"type": "null"}) => self.add(&parts[0], definitions, depth + 1)?,
+                ("$ref", Value::String(reference)) => {
+                    self.add(definitions.resolve(reference)?, definitions, depth + 1)?
+                }
+                ("allOf", Value::Array(parts)) => {
+                    parts.iter().try_for_each(|part| self.add(part, definitions, depth + 1))?
+                }
+                ("anyOf", Value::Array(parts)) if parts.len() == 2 && parts[1] == json!({"type": "null"}) => {
+                    self.add(&parts[0], definitions, depth + 1)?
+                }
                 ("anyOf" | "oneOf" | "patternProperties" | "items" | "enum", _) => return None,
-                ("properties", Value::Object(named)) => named.iter().for_each(|(name, inner)| self.properties.entry(name).or_default().push(inner)),
+                ("properties", Value::Object(named)) => {
+                    named.iter().for_each(|(name, inner)| self.properties.entry(name).or_default().push(inner))
+                }
                 ("required", Value::Array(names)) => self.required.extend(names.iter().filter_map(Value::as_str)),
                 ("additionalProperties", _) => self.further = Some(value).filter(|further| **further != false),
                 ("minProperties", _) => self.size.0 = value.as_u64(),
                 ("maxProperties", _) => self.size.1 = value.as_u64(),
-                ("dependentRequired" | "dependentSchemas" | "not" | "if" | "then" | "else", _) => drop(ties.insert(keyword.clone(), value.clone())),
+                ("dependentRequired" | "dependentSchemas" | "not" | "if" | "then" | "else", _) => {
+                    drop(ties.insert(keyword.clone(), value.clone()))
+                }
                 _ => {}
             }
         }
@@ -53,16 +63,29 @@ pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported)
     let DraftBody { media_type, format, required, schema, mut parts } = body;
     let definitions = &imported.definitions;
     let shape = Shape::new(&schema, definitions);
-    for (name, _) in shape.properties().into_iter().filter(|(_, inner)| format == Format::Multipart && is_binary(inner.element())) {
+    for (name, _) in
+        shape.properties().into_iter().filter(|(_, inner)| format == Format::Multipart && is_binary(inner.element()))
+    {
         parts.entry(name.to_owned()).or_default().is_file = true;
     }
-    let mut rule = BodyRule { media_type, format, required, whole: None, renamed: Default::default(), parts, size: (0, u64::MAX) };
+    let mut rule =
+        BodyRule { media_type, format, required, whole: None, renamed: Default::default(), parts, size: (0, u64::MAX) };
     let mut plain = PlainObject::default();
-    let is_plain = plain.add(&schema, definitions, 0).is_some() && !plain.properties.is_empty() && format != Format::Raw;
-    let clashes = |name: &str| route.parameters.iter().any(|parameter| parameter.name == name || parameter.name.split_once('.').is_some_and(|(place, own)| own == name && matches!(place, "path" | "query" | "header" | "cookie")));
+    let is_plain =
+        plain.add(&schema, definitions, 0).is_some() && !plain.properties.is_empty() && format != Format::Raw;
+    let clashes = |name: &str| {
+        route.parameters.iter().any(|parameter| {
+            parameter.name == name
+                || parameter
+                    .name
+                    .split_once('.')
+                    .is_some_and(|(place, own)| own == name && matches!(place, "path" | "query" | "header" | "cookie"))
+        })
+    };
     if !is_plain || (!plain.ties.is_empty() && plain.properties.keys().any(|name| clashes(name))) {
         let name = if clashes("body") { "body.body" } else { "body" }.to_owned();
-        let is_structured = format == Format::Raw && matches!(shape.json_type(), Some(JsonType::Object | JsonType::Array));
+        let is_structured =
+            format == Format::Raw && matches!(shape.json_type(), Some(JsonType::Object | JsonType::Array));
         let described = || json!({"type": "string", "description": format!("The body as {} text.", rule.media_type)});
         let schema = Schema::new(if is_structured { described() } else { schema.clone() }, definitions.clone());
         route.parameters.push(Parameter { name: name.clone(), required, schema });
@@ -79,10 +102,18 @@ pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported)
         rule.renamed.extend((argument != *name).then(|| (argument.clone(), (*name).to_owned())));
         let root = if let [only] = schemas.as_slice() { (*only).clone() } else { json!({"allOf": schemas}) };
         let schema = Schema::new(root, definitions.clone());
-        added.push(Parameter { name: argument, required: plain.required.contains(name) && !schema.shape().flag("readOnly"), schema });
+        added.push(Parameter {
+            name: argument,
+            required: plain.required.contains(name) && !schema.shape().flag("readOnly"),
+            schema,
+        });
     }
     // A body that may be left out still needs its required properties once any of it is given.
-    let needed: Vec<_> = added.iter().filter(|parameter| parameter.required && !required).map(|parameter| parameter.name.clone()).collect();
+    let needed: Vec<_> = added
+        .iter()
+        .filter(|parameter| parameter.required && !required)
+        .map(|parameter| parameter.name.clone())
+        .collect();
     if !needed.is_empty() {
         plain.ties.push(json!({"dependentRequired": added.iter().map(|parameter| (parameter.name.clone(), json!(needed))).collect::<Map<_, _>>()}));
         added.iter_mut().for_each(|parameter| parameter.required = false);

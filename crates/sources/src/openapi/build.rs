@@ -13,9 +13,19 @@ use crate::Settings;
 use crate::http::shown;
 use crate::schema_import::Imported;
 
-pub(super) fn route(mut draft: Draft, imported: &Imported, servers: &Servers<'_>, security: &Security<'_>, settings: &Settings) -> Result<(Route, Operation), String> {
-    let schemas = draft.parameters.iter().map(|parameter| &*parameter.schema).chain(draft.body.iter().map(|body| &body.schema));
-    if let Some(flaw) = schemas.chain(draft.replies.iter().filter_map(|reply| reply.schema.as_ref())).find_map(|schema| imported.flaw_in(schema)) {
+pub(super) fn route(
+    mut draft: Draft,
+    imported: &Imported,
+    servers: &Servers<'_>,
+    security: &Security<'_>,
+    settings: &Settings,
+) -> Result<(Route, Operation), String> {
+    let schemas =
+        draft.parameters.iter().map(|parameter| &*parameter.schema).chain(draft.body.iter().map(|body| &body.schema));
+    if let Some(flaw) = schemas
+        .chain(draft.replies.iter().filter_map(|reply| reply.schema.as_ref()))
+        .find_map(|schema| imported.flaw_in(schema))
+    {
         return Err(flaw.to_owned());
     }
     let effect = match draft.method.as_str() {
@@ -23,8 +33,14 @@ pub(super) fn route(mut draft: Draft, imported: &Imported, servers: &Servers<'_>
         "DELETE" => Effect::Destructive,
         _ => Effect::Write,
     };
-    let mut text_of = |key: &str| if let Some(Value::String(text)) = draft.rest.get_mut(key) { std::mem::take(text) } else { String::new() };
-    let mut route = Route { summary: text_of("summary"), description: text_of("description"), ..Route::new(&settings.source, &draft.endpoint, effect) };
+    let mut text_of = |key: &str| {
+        if let Some(Value::String(text)) = draft.rest.get_mut(key) { std::mem::take(text) } else { String::new() }
+    };
+    let mut route = Route {
+        summary: text_of("summary"),
+        description: text_of("description"),
+        ..Route::new(&settings.source, &draft.endpoint, effect)
+    };
     route.tags = draft.rest["tags"].as_array().into_iter().flatten().map(|tag| text::plain(tag).into_owned()).collect();
     route.annotations = if draft.rest["deprecated"] == true { json!({"deprecated": true}) } else { Value::Null };
 
@@ -50,43 +66,83 @@ pub(super) fn route(mut draft: Draft, imported: &Imported, servers: &Servers<'_>
         }
         let schema = reply.schema.filter(|_| draft.method != "HEAD" && reply.status != "204");
         let output = schema.map(|schema| {
-            route.outputs.push(Output { when: reply.status.clone(), schema: Schema::new(schema, imported.definitions.clone()) });
+            route
+                .outputs
+                .push(Output { when: reply.status.clone(), schema: Schema::new(schema, imported.definitions.clone()) });
             route.outputs.len() - 1
         });
-        operation.replies.push(ReplyRule { status: reply.status, output, other_media: reply.media.into_iter().skip(1).collect() });
+        operation.replies.push(ReplyRule {
+            status: reply.status,
+            output,
+            other_media: reply.media.into_iter().skip(1).collect(),
+        });
     }
     route.target = target(&operation);
     route.http = Some(Http { method: draft.method, path: draft.path });
     Ok((route, operation))
 }
 
-fn place_parameters(mut parameters: Vec<DraftParameter>, route: &mut Route, operation: &mut Operation, imported: &Imported) -> Result<(), String> {
+fn place_parameters(
+    mut parameters: Vec<DraftParameter>,
+    route: &mut Route,
+    operation: &mut Operation,
+    imported: &Imported,
+) -> Result<(), String> {
     let path = &operation.path;
-    let holes: Vec<&str> = path.split('{').skip(1).map(|piece| piece.split_once('}').map(|(name, _)| name).ok_or("its path has a `{` that never closes")).collect::<Result<_, _>>()?;
+    let holes: Vec<&str> = path
+        .split('{')
+        .skip(1)
+        .map(|piece| piece.split_once('}').map(|(name, _)| name).ok_or("its path has a `{` that never closes"))
+        .collect::<Result<_, _>>()?;
     for hole in &holes {
         let in_query = path.split_once('?').is_some_and(|(_, query)| query.contains(&format!("{{{hole}}}")));
-        let declared = parameters.iter().position(|parameter| parameter.name == *hole && (parameter.location == In::Path || in_query));
+        let declared = parameters
+            .iter()
+            .position(|parameter| parameter.name == *hole && (parameter.location == In::Path || in_query));
         let encoding = Encoding { style: Style::Simple, explode: false, allow_reserved: false };
         match declared {
-            Some(at) if parameters[at].location != In::Path => parameters[at] = DraftParameter { location: In::Path, required: true, encoding, ..parameters[at].clone() },
+            Some(at) if parameters[at].location != In::Path => {
+                parameters[at] =
+                    DraftParameter { location: In::Path, required: true, encoding, ..parameters[at].clone() }
+            }
             Some(_) => {}
-            None => parameters.push(DraftParameter { name: (*hole).to_owned(), location: In::Path, required: true, encoding, schema: Arc::new(json!({"type": ["string", "integer"]})) }),
+            None => parameters.push(DraftParameter {
+                name: (*hole).to_owned(),
+                location: In::Path,
+                required: true,
+                encoding,
+                schema: Arc::new(json!({"type": ["string", "integer"]})),
+            }),
         }
     }
     parameters.retain(|parameter| parameter.location != In::Path || holes.contains(&parameter.name.as_str()));
     for parameter in &parameters {
         let shape = Shape::new(&parameter.schema, &imported.definitions);
-        let constant = (parameter.location == In::Header && parameter.required).then(|| match shape.choices().as_slice() {
-            [only] => Some(*only),
-            _ => shape.get("default"),
-        });
+        let constant =
+            (parameter.location == In::Header && parameter.required).then(|| match shape.choices().as_slice() {
+                [only] => Some(*only),
+                _ => shape.get("default"),
+            });
         let constant = constant.flatten().map(|value| (parameter.name.clone(), text::plain(value).into_owned()));
         let is_shared = parameters.iter().filter(|other| other.name == parameter.name).count() > 1;
-        let argument = if is_shared { format!("{}.{}", format!("{:?}", parameter.location).to_lowercase(), parameter.name) } else { parameter.name.clone() };
+        let argument = if is_shared {
+            format!("{}.{}", format!("{:?}", parameter.location).to_lowercase(), parameter.name)
+        } else {
+            parameter.name.clone()
+        };
         let schema = Schema::new(Arc::clone(&parameter.schema), imported.definitions.clone());
-        route.parameters.push(Parameter { name: argument.clone(), required: parameter.required && constant.is_none(), schema });
+        route.parameters.push(Parameter {
+            name: argument.clone(),
+            required: parameter.required && constant.is_none(),
+            schema,
+        });
         operation.constant_headers.extend(constant);
-        operation.placements.push(Placement { argument, name: parameter.name.clone(), location: parameter.location, encoding: parameter.encoding });
+        operation.placements.push(Placement {
+            argument,
+            name: parameter.name.clone(),
+            location: parameter.location,
+            encoding: parameter.encoding,
+        });
     }
     Ok(())
 }
@@ -95,13 +151,31 @@ fn place_parameters(mut parameters: Vec<DraftParameter>, route: &mut Route, oper
 fn target(operation: &Operation) -> Value {
     let unusual = |Encoding { style, explode, allow_reserved }: Encoding| match (style, explode, allow_reserved) {
         (Style::Simple, false, false) | (Style::Form, true, false) => String::new(),
-        _ => format!(" {style:?}{}{}", if explode { " exploded" } else { "" }, if allow_reserved { " reserved" } else { "" }).to_lowercase(),
+        _ => format!(
+            " {style:?}{}{}",
+            if explode { " exploded" } else { "" },
+            if allow_reserved { " reserved" } else { "" }
+        )
+        .to_lowercase(),
     };
-    let place = |placement: &Placement| format!("{} in {}{}", placement.name, format!("{:?}", placement.location).to_lowercase(), unusual(placement.encoding));
+    let place = |placement: &Placement| {
+        format!(
+            "{} in {}{}",
+            placement.name,
+            format!("{:?}", placement.location).to_lowercase(),
+            unusual(placement.encoding)
+        )
+    };
     let mut places: Vec<_> = operation.placements.iter().map(place).collect();
     for body in operation.body.iter() {
         places.push(format!("body as {}", body.media_type));
-        places.extend(body.parts.iter().map(|(name, rule)| format!("{name} in body{} {}", rule.encoding.map(unusual).unwrap_or_default(), rule.media_type.as_deref().unwrap_or_default())));
+        places.extend(body.parts.iter().map(|(name, rule)| {
+            format!(
+                "{name} in body{} {}",
+                rule.encoding.map(unusual).unwrap_or_default(),
+                rule.media_type.as_deref().unwrap_or_default()
+            )
+        }));
     }
     places.sort();
     json!({"server": operation.server.as_deref().ok().map(shown), "sends": places.join("; ")})

@@ -13,7 +13,8 @@ use super::operation::{BodyRule, Encoding, Format, In, Operation, PartRule, Styl
 use crate::http::{Body, Part, Request, add_raw_query, escape, is_json, with_path};
 
 /// With `allowReserved`, all that would still end or split the value.
-const STILL_ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'&').add(b'+').add(b'%').add(b'<').add(b'>').add(b'\\');
+const STILL_ESCAPED: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'&').add(b'+').add(b'%').add(b'<').add(b'>').add(b'\\');
 const FORM: Encoding = Encoding { style: Style::Form, explode: true, allow_reserved: false };
 
 type Escape = fn(&str) -> String;
@@ -28,7 +29,14 @@ pub(super) fn request(operation: &Operation, server: &Url, arguments: &Arguments
         headers.insert(HeaderName::try_from(name).map_err(|_| format!("`{name}` is not a valid header name"))?, value);
         Ok::<_, String>(())
     };
-    set(header::ACCEPT.as_str(), if operation.accept.is_empty() || operation.accept.contains('*') { "application/json, */*;q=0.8" } else { &operation.accept })?;
+    set(
+        header::ACCEPT.as_str(),
+        if operation.accept.is_empty() || operation.accept.contains('*') {
+            "application/json, */*;q=0.8"
+        } else {
+            &operation.accept
+        },
+    )?;
     operation.constant_headers.iter().try_for_each(|(name, value)| set(name, value))?;
     let mut cookies = Vec::new();
     for placement in &operation.placements {
@@ -39,11 +47,24 @@ pub(super) fn request(operation: &Operation, server: &Url, arguments: &Arguments
             In::Query => {
                 let pairs = pairs(name, value, encoding);
                 // The keys of an exploded object become names, and must not pass for another parameter.
-                let is_other = |pair: &&String| value.is_object() && operation.placements.iter().any(|other| other.name != name && other.location == In::Query && pair.split('=').next() == Some(&escape(&other.name)));
+                let is_other = |pair: &&String| {
+                    value.is_object()
+                        && operation.placements.iter().any(|other| {
+                            other.name != name
+                                && other.location == In::Query
+                                && pair.split('=').next() == Some(&escape(&other.name))
+                        })
+                };
                 if let Some(pair) = pairs.iter().find(is_other) {
-                    return Err(format!("`{name}` has a key that is another parameter's name, in `{}`", text::clip(pair, 60)));
+                    return Err(format!(
+                        "`{name}` has a key that is another parameter's name, in `{}`",
+                        text::clip(pair, 60)
+                    ));
                 }
-                Some(pairs.join("&")).filter(|pairs| !pairs.is_empty()).into_iter().for_each(|pairs| add_raw_query(&mut url, &pairs));
+                Some(pairs.join("&"))
+                    .filter(|pairs| !pairs.is_empty())
+                    .into_iter()
+                    .for_each(|pairs| add_raw_query(&mut url, &pairs));
             }
             In::Header => set(name, &in_place(name, value, encoding, str::to_owned))?,
             In::Cookie => cookies.extend(pairs(name, value, encoding)),
@@ -64,8 +85,15 @@ fn url(operation: &Operation, server: &Url, arguments: &Arguments) -> Result<Url
             let hole = format!("{{{}}}", placement.name);
             if template.contains(&hole) {
                 let value = arguments.get(&placement.argument).filter(|value| !value.is_null());
-                let written = value.map(|value| in_place(&placement.name, value, placement.encoding, escape)).filter(|written| !written.is_empty());
-                filled = filled.replace(&hole, &written.ok_or_else(|| format!("`{}` is part of the path, so it cannot be empty", placement.argument))?);
+                let written = value
+                    .map(|value| in_place(&placement.name, value, placement.encoding, escape))
+                    .filter(|written| !written.is_empty());
+                filled = filled.replace(
+                    &hole,
+                    &written.ok_or_else(|| {
+                        format!("`{}` is part of the path, so it cannot be empty", placement.argument)
+                    })?,
+                );
             }
         }
         match filled.to_ascii_lowercase().replace("%2e", ".").as_str() {
@@ -94,7 +122,9 @@ fn scalar(value: &Value) -> String {
 fn items(value: &Value, joins_pairs: bool, escape: Escape) -> Vec<String> {
     match value {
         Value::Array(items) => items.iter().map(|item| escape(&scalar(item))).collect(),
-        Value::Object(named) if joins_pairs => named.iter().map(|(key, item)| format!("{}={}", escape(key), escape(&scalar(item)))).collect(),
+        Value::Object(named) if joins_pairs => {
+            named.iter().map(|(key, item)| format!("{}={}", escape(key), escape(&scalar(item)))).collect()
+        }
         Value::Object(named) => named.iter().flat_map(|(key, item)| [escape(key), escape(&scalar(item))]).collect(),
         single => vec![escape(&scalar(single))],
     }
@@ -107,7 +137,9 @@ fn in_place(name: &str, value: &Value, Encoding { style, explode, .. }: Encoding
         Style::Json => escape(&value.to_string()),
         Style::Label => format!(".{}", items.join(if explode { "." } else { "," })),
         Style::Matrix if explode && value.is_object() => format!(";{}", items.join(";")),
-        Style::Matrix if explode => items.iter().map(|item| format!(";{}={item}", escape(name))).collect::<Vec<_>>().concat(),
+        Style::Matrix if explode => {
+            items.iter().map(|item| format!(";{}={item}", escape(name))).collect::<Vec<_>>().concat()
+        }
         Style::Matrix => format!(";{}={}", escape(name), items.join(",")),
         Style::Delimited(mark) => items.join(&escape(&mark.to_string())),
         Style::Simple | Style::Form | Style::DeepObject => items.join(","),
@@ -116,14 +148,28 @@ fn in_place(name: &str, value: &Value, Encoding { style, explode, .. }: Encoding
 
 /// The escaped `name=value` pairs of a value, for a query, a form or cookies.
 fn pairs(name: &str, value: &Value, encoding: Encoding) -> Vec<String> {
-    let escape_value: Escape = if encoding.allow_reserved { |text| utf8_percent_encode(text, STILL_ESCAPED).to_string() } else { escape };
+    let escape_value: Escape =
+        if encoding.allow_reserved { |text| utf8_percent_encode(text, STILL_ESCAPED).to_string() } else { escape };
     let pair = |written: String| format!("{}={written}", escape(name));
     match (encoding.style, value) {
         (Style::Json, _) => vec![pair(escape(&value.to_string()))],
-        (Style::DeepObject, Value::Object(named)) => named.iter().flat_map(|(key, inner)| pairs(&format!("{name}[{key}]"), inner, encoding)).collect(),
-        (Style::DeepObject, Value::Array(items)) => items.iter().enumerate().flat_map(|(at, inner)| pairs(&format!("{name}[{at}]"), inner, encoding)).collect(),
+        (Style::DeepObject, Value::Object(named)) => {
+            named.iter().flat_map(|(key, inner)| pairs(&format!("{name}[{key}]"), inner, encoding)).collect()
+        }
+        (Style::DeepObject, Value::Array(items)) => {
+            items.iter().enumerate().flat_map(|(at, inner)| pairs(&format!("{name}[{at}]"), inner, encoding)).collect()
+        }
         (_, Value::Array(items)) if items.is_empty() => Vec::new(),
-        (_, Value::Object(named)) if encoding.explode => named.iter().flat_map(|(key, inner)| if inner.is_array() { pairs(key, inner, encoding) } else { vec![format!("{}={}", escape(key), escape_value(&scalar(inner)))] }).collect(),
+        (_, Value::Object(named)) if encoding.explode => named
+            .iter()
+            .flat_map(|(key, inner)| {
+                if inner.is_array() {
+                    pairs(key, inner, encoding)
+                } else {
+                    vec![format!("{}={}", escape(key), escape_value(&scalar(inner)))]
+                }
+            })
+            .collect(),
         _ if encoding.explode => items(value, false, escape_value).into_iter().map(pair).collect(),
         (Style::Delimited(mark), _) => vec![pair(items(value, false, escape_value).join(&escape(&mark.to_string())))],
         _ => vec![pair(items(value, false, escape_value).join(","))],
@@ -134,25 +180,51 @@ fn body(rule: &BodyRule, operation: &Operation, arguments: &Arguments) -> Result
     let value = match &rule.whole {
         Some(name) => arguments.get(name).cloned(),
         None => {
-            let own = arguments.iter().filter(|(name, _)| operation.placements.iter().all(|placement| placement.argument != **name));
-            let properties: Map<_, _> = own.map(|(name, value)| (rule.renamed.get(name).unwrap_or(name).clone(), value.clone())).collect();
+            let own = arguments
+                .iter()
+                .filter(|(name, _)| operation.placements.iter().all(|placement| placement.argument != **name));
+            let properties: Map<_, _> =
+                own.map(|(name, value)| (rule.renamed.get(name).unwrap_or(name).clone(), value.clone())).collect();
             let is_sent = rule.required || !properties.is_empty();
             if is_sent && !(rule.size.0..=rule.size.1).contains(&(properties.len() as u64)) {
-                return Err(format!("the body needs at least {} and at most {} properties", rule.size.0, rule.size.1.min(9999)));
+                return Err(format!(
+                    "the body needs at least {} and at most {} properties",
+                    rule.size.0,
+                    rule.size.1.min(9999)
+                ));
             }
             is_sent.then(|| properties.into())
         }
     };
     let Some(value) = value else { return Ok(Body::None) };
     let no_rule = PartRule::default();
-    let properties = || value.as_object().into_iter().flatten().filter(|(_, inner)| !inner.is_null()).map(|(name, inner)| (name, inner, rule.parts.get(name).unwrap_or(&no_rule)));
+    let properties = || {
+        value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, inner)| !inner.is_null())
+            .map(|(name, inner)| (name, inner, rule.parts.get(name).unwrap_or(&no_rule)))
+    };
     let bytes = match rule.format {
         Format::Json => value.to_string().into_bytes(),
         Format::Form if value.is_object() => {
-            let encoding = |part: &PartRule| if part.media_type.as_deref().is_some_and(is_json) { Encoding { style: Style::Json, ..FORM } } else { FORM };
-            properties().flat_map(|(name, inner, part)| pairs(name, inner, part.encoding.unwrap_or_else(|| encoding(part)))).collect::<Vec<_>>().join("&").into_bytes()
+            let encoding = |part: &PartRule| {
+                if part.media_type.as_deref().is_some_and(is_json) {
+                    Encoding { style: Style::Json, ..FORM }
+                } else {
+                    FORM
+                }
+            };
+            properties()
+                .flat_map(|(name, inner, part)| pairs(name, inner, part.encoding.unwrap_or_else(|| encoding(part))))
+                .collect::<Vec<_>>()
+                .join("&")
+                .into_bytes()
         }
-        Format::Multipart if value.is_object() => return Ok(Body::Multipart(properties().flat_map(|(name, inner, part)| parts(name, inner, part)).collect())),
+        Format::Multipart if value.is_object() => {
+            return Ok(Body::Multipart(properties().flat_map(|(name, inner, part)| parts(name, inner, part)).collect()));
+        }
         Format::Multipart => return Err("a multipart body must be an object of its parts".to_owned()),
         Format::Raw if !rule.media_type.starts_with("text/") => file(&scalar(&value)).1,
         Format::Form | Format::Raw => scalar(&value).into_bytes(),
@@ -162,14 +234,25 @@ fn body(rule: &BodyRule, operation: &Operation, arguments: &Arguments) -> Result
 
 fn parts(name: &str, value: &Value, rule: &PartRule) -> Vec<Part> {
     let as_json = rule.media_type.as_deref().is_some_and(is_json) && !rule.is_file;
-    let part = |media_type: Option<String>, bytes| Part { name: name.to_owned(), media_type: rule.media_type.clone().or(media_type), is_file: rule.is_file, bytes };
+    let part = |media_type: Option<String>, bytes| Part {
+        name: name.to_owned(),
+        media_type: rule.media_type.clone().or(media_type),
+        is_file: rule.is_file,
+        bytes,
+    };
     match value {
         Value::Array(_) if rule.encoding.is_some_and(|encoding| !encoding.explode) && !rule.is_file => {
-            let mark = if let Some(Style::Delimited(mark)) = rule.encoding.map(|encoding| encoding.style) { mark } else { ',' };
+            let mark = if let Some(Style::Delimited(mark)) = rule.encoding.map(|encoding| encoding.style) {
+                mark
+            } else {
+                ','
+            };
             vec![part(None, items(value, false, str::to_owned).join(&mark.to_string()).into_bytes())]
         }
         Value::Array(items) if !as_json => items.iter().flat_map(|item| parts(name, item, rule)).collect(),
-        _ if as_json || value.is_object() => vec![part(Some("application/json".to_owned()), value.to_string().into_bytes())],
+        _ if as_json || value.is_object() => {
+            vec![part(Some("application/json".to_owned()), value.to_string().into_bytes())]
+        }
         _ if rule.is_file => {
             let (media_type, bytes) = file(&scalar(value));
             vec![part(Some(media_type), bytes)]
@@ -181,7 +264,9 @@ fn parts(name: &str, value: &Value, rule: &PartRule) -> Vec<Part> {
 /// A file is given as its text, or as a base64 `data:` URL. It is never read from a path.
 fn file(written: &str) -> (String, Vec<u8>) {
     let encoded = written.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-    let decoded = encoded.and_then(|(media_type, data)| Some((Some(media_type).filter(|media| media.contains('/')), STANDARD.decode(data).ok()?)));
+    let decoded = encoded.and_then(|(media_type, data)| {
+        Some((Some(media_type).filter(|media| media.contains('/')), STANDARD.decode(data).ok()?))
+    });
     let (media_type, bytes) = decoded.unwrap_or_else(|| (None, written.into()));
     (media_type.unwrap_or("application/octet-stream").to_owned(), bytes)
 }

@@ -32,19 +32,34 @@ pub(super) async fn collect(
     while collected < max_records && contract.effect == Effect::Read {
         let further = match &next {
             Next::Nothing | Next::Cut => break,
-            Next::Link(link) => on_own_origin(&response.url, link).map(|url| Ok(Request { url, ..request(call.arguments())? })),
-            Next::Argument(name, value) => Some(request(&call.arguments().clone().into_iter().chain([(name.clone(), value.clone())]).collect())),
+            Next::Link(link) => {
+                on_own_origin(&response.url, link).map(|url| Ok(Request { url, ..request(call.arguments())? }))
+            }
+            Next::Argument(name, value) => {
+                Some(request(&call.arguments().clone().into_iter().chain([(name.clone(), value.clone())]).collect()))
+            }
         };
         let Some(further) = further.transpose()?.filter(|further| !seen.contains(&further.url)) else {
-            whole.warnings.push("the link to the next page leads to another origin or back to an earlier page, so it was not followed".to_owned());
+            whole.warnings.push(
+                "the link to the next page leads to another origin or back to an earlier page, so it was not followed"
+                    .to_owned(),
+            );
             break;
         };
         seen.push(further.url.clone());
         call.pace().await?;
-        response = http.send(further, call.max_bytes().saturating_sub(whole.bytes)).await.map_err(|error| error.counting_all_of(call))?;
+        response = http
+            .send(further, call.max_bytes().saturating_sub(whole.bytes))
+            .await
+            .map_err(|error| error.counting_all_of(call))?;
         let mut page = decode(&response)?;
         let more = records(&mut page.body, &contract.records).map(std::mem::take);
-        let more = more.ok_or_else(|| CallError::Invalid(format!("a further page has no list at `{}`; check the route's `records`", contract.records)))?;
+        let more = more.ok_or_else(|| {
+            CallError::Invalid(format!(
+                "a further page has no list at `{}`; check the route's `records`",
+                contract.records
+            ))
+        })?;
         collected += more.len();
         next = following(call, &response, &page.body, collected, more.len());
         records(&mut whole.body, &contract.records).into_iter().for_each(|all| all.extend(more.iter().cloned()));
@@ -53,7 +68,10 @@ pub(super) async fn collect(
         whole.warnings.extend(page.warnings.into_iter().take(1).filter(|_| seen.len() < 4));
     }
     let overflows = collected > max_records && contract.paging.is_some();
-    records(&mut whole.body, &contract.records).filter(|_| overflows).into_iter().for_each(|all| all.truncate(max_records));
+    records(&mut whole.body, &contract.records)
+        .filter(|_| overflows)
+        .into_iter()
+        .for_each(|all| all.truncate(max_records));
     whole.truncated = overflows || !matches!(next, Next::Nothing);
     Ok(whole)
 }
@@ -64,18 +82,35 @@ fn records<'a>(body: &'a mut Value, path: &FieldPath) -> Option<&'a mut Vec<Valu
 
 fn following(call: &Authorized<'_>, response: &Response, body: &Value, collected: usize, on_page: usize) -> Next {
     let stated = |path: &FieldPath| path.read(body).filter(|value| !value.is_null() && *value != "" && *value != false);
-    let has_more = |total: &FieldPath, seen: u64| stated(total).and_then(|total| text::plain(&total).parse::<u64>().ok()).is_none_or(|total| total > seen);
+    let has_more = |total: &FieldPath, seen: u64| {
+        stated(total).and_then(|total| text::plain(&total).parse::<u64>().ok()).is_none_or(|total| total > seen)
+    };
     let linked = next_in_header(&response.headers);
     match &call.contract().paging {
         None => linked.map_or(Next::Nothing, |_| Next::Cut),
         Some(_) if on_page == 0 => Next::Nothing,
-        Some(Paging::None { total }) => if stated(total).is_some() && has_more(total, collected as u64) { Next::Cut } else { Next::Nothing },
+        Some(Paging::None { total }) => {
+            if stated(total).is_some() && has_more(total, collected as u64) {
+                Next::Cut
+            } else {
+                Next::Nothing
+            }
+        }
         Some(Paging::Link { next: None }) => linked.map_or(Next::Nothing, |link| Next::Link(link.to_owned())),
-        Some(Paging::Link { next: Some(path) }) => stated(path).map_or(Next::Nothing, |link| Next::Link(text::plain(&link).into_owned())),
-        Some(Paging::Cursor { parameter, next }) => stated(next).map_or(Next::Nothing, |cursor| Next::Argument(parameter.clone(), cursor)),
+        Some(Paging::Link { next: Some(path) }) => {
+            stated(path).map_or(Next::Nothing, |link| Next::Link(text::plain(&link).into_owned()))
+        }
+        Some(Paging::Cursor { parameter, next }) => {
+            stated(next).map_or(Next::Nothing, |cursor| Next::Argument(parameter.clone(), cursor))
+        }
         Some(Paging::Offset { parameter, total }) => {
-            let offset = call.arguments().get(parameter).and_then(Value::as_u64).unwrap_or(0).saturating_add(collected as u64);
-            if total.as_ref().is_none_or(|total| has_more(total, offset)) { Next::Argument(parameter.clone(), offset.into()) } else { Next::Nothing }
+            let offset =
+                call.arguments().get(parameter).and_then(Value::as_u64).unwrap_or(0).saturating_add(collected as u64);
+            if total.as_ref().is_none_or(|total| has_more(total, offset)) {
+                Next::Argument(parameter.clone(), offset.into())
+            } else {
+                Next::Nothing
+            }
         }
     }
 }

@@ -7,16 +7,25 @@ use serde_json::Value;
 use super::operation::In;
 use super::read::DraftParameter;
 use super::servers::Servers;
+use crate::Settings;
 use crate::document::Lazy;
 use crate::http::{Auth, Network, Scheme};
-use crate::Settings;
 
 /// Headers that HTTP itself, or the credentials, decide.
 const RESERVED: [&str; 10] = [
-    "authorization", "proxy-authorization", "cookie", "accept", "content-type", "content-length", "host", "connection", "transfer-encoding",
+    "authorization",
+    "proxy-authorization",
+    "cookie",
+    "accept",
+    "content-type",
+    "content-length",
+    "host",
+    "connection",
+    "transfer-encoding",
     "upgrade",
 ];
-const CREDENTIAL_NAMES: [&str; 8] = ["token", "key", "apikey", "xapikey", "accesstoken", "authtoken", "xauthtoken", "apitoken"];
+const CREDENTIAL_NAMES: [&str; 8] =
+    ["token", "key", "apikey", "xapikey", "accesstoken", "authtoken", "xauthtoken", "apitoken"];
 
 pub(super) struct Security<'a> {
     schemes: BTreeMap<String, Scheme>,
@@ -28,24 +37,44 @@ pub(super) struct Security<'a> {
 
 impl<'a> Security<'a> {
     pub fn new(document: &Lazy<'_>, servers: &Servers<'_>, settings: &'a Settings) -> Self {
-        let declared = document.resolve("#/components/securitySchemes").unwrap_or_else(|_| document.value_of("securityDefinitions"));
+        let declared = document
+            .resolve("#/components/securitySchemes")
+            .unwrap_or_else(|_| document.value_of("securityDefinitions"));
         let scheme = |written: &Value| {
-            let written = written["$ref"].as_str().and_then(|reference| document.resolve(reference).ok()).unwrap_or_else(|| written.clone());
+            let written = written["$ref"]
+                .as_str()
+                .and_then(|reference| document.resolve(reference).ok())
+                .unwrap_or_else(|| written.clone());
             let name = || written["name"].as_str().map(str::to_owned);
-            Some(match (written["type"].as_str()?, written["in"].as_str(), written["scheme"].as_str().map(str::to_lowercase).as_deref()) {
-                ("apiKey", Some("query"), _) => Scheme::Query(name()?),
-                ("apiKey", Some("cookie"), _) => Scheme::Cookie(name()?),
-                ("apiKey", ..) => Scheme::Header(name()?),
-                ("basic", ..) | ("http", _, Some("basic")) => Scheme::Basic,
-                ("oauth2", ..) => {
-                    let url = written["flows"]["clientCredentials"].get("tokenUrl").or(written.get("tokenUrl").filter(|_| written["flow"] == "application"));
-                    let url = url.and_then(|url| url::Url::options().base_url(servers.home().ok().as_ref()).parse(url.as_str()?).ok());
-                    Scheme::OAuth(url.filter(|url| servers.trusts(url)))
-                }
-                _ => Scheme::Bearer,
-            })
+            Some(
+                match (
+                    written["type"].as_str()?,
+                    written["in"].as_str(),
+                    written["scheme"].as_str().map(str::to_lowercase).as_deref(),
+                ) {
+                    ("apiKey", Some("query"), _) => Scheme::Query(name()?),
+                    ("apiKey", Some("cookie"), _) => Scheme::Cookie(name()?),
+                    ("apiKey", ..) => Scheme::Header(name()?),
+                    ("basic", ..) | ("http", _, Some("basic")) => Scheme::Basic,
+                    ("oauth2", ..) => {
+                        let url = written["flows"]["clientCredentials"]
+                            .get("tokenUrl")
+                            .or(written.get("tokenUrl").filter(|_| written["flow"] == "application"));
+                        let url = url.and_then(|url| {
+                            url::Url::options().base_url(servers.home().ok().as_ref()).parse(url.as_str()?).ok()
+                        });
+                        Scheme::OAuth(url.filter(|url| servers.trusts(url)))
+                    }
+                    _ => Scheme::Bearer,
+                },
+            )
         };
-        let schemes = declared.as_object().into_iter().flatten().filter_map(|(name, written)| Some((name.clone(), scheme(written)?))).collect();
+        let schemes = declared
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, written)| Some((name.clone(), scheme(written)?)))
+            .collect();
         let signs_in_by_url = settings.base_url.as_ref().is_some_and(|url| !url.username().is_empty());
         Self { schemes, default: document.value_of("security"), network: &settings.network, signs_in_by_url }
     }
@@ -53,16 +82,28 @@ impl<'a> Security<'a> {
     /// The schemes to satisfy for an operation with these requirements, or what to set.
     pub fn of(&self, own: Option<&Value>) -> Result<Vec<Scheme>, String> {
         let alternatives = own.unwrap_or(&self.default).as_array().into_iter().flatten().filter_map(Value::as_object);
-        let mut alternatives: Vec<Vec<Scheme>> = alternatives.map(|all| all.keys().filter_map(|name| self.schemes.get(name).cloned()).collect()).collect();
+        let mut alternatives: Vec<Vec<Scheme>> =
+            alternatives.map(|all| all.keys().filter_map(|name| self.schemes.get(name).cloned()).collect()).collect();
         // Signing in is better than not, and a header is safer than a query.
         alternatives.sort_by_key(|all| (all.is_empty(), !all.iter().any(|scheme| matches!(scheme, Scheme::Header(_)))));
         let network = self.network;
         // Documents are often wrong about their schemes, so credentials that are placed by hand are taken at their word.
-        let by_hand = !network.headers.is_empty() || !network.query.is_empty() || self.signs_in_by_url || matches!(network.auth, Some(Auth::None | Auth::Bearer(_)));
-        match (alternatives.iter().find(|all| all.iter().all(|scheme| scheme.is_met_by(network))), alternatives.iter().flatten().next()) {
+        let by_hand = !network.headers.is_empty()
+            || !network.query.is_empty()
+            || self.signs_in_by_url
+            || matches!(network.auth, Some(Auth::None | Auth::Bearer(_)));
+        match (
+            alternatives.iter().find(|all| all.iter().all(|scheme| scheme.is_met_by(network))),
+            alternatives.iter().flatten().next(),
+        ) {
             (Some(met), _) => Ok(met.clone()),
-            (None, Some(first)) if !by_hand => Err(format!("it needs a credential; on the source set {}, or `headers`; or `auth = \"none\"` to call it without", first.cure())),
-            (None, None) if own.is_none() => Ok(self.schemes.values().filter(|scheme| scheme.is_met_by(network)).cloned().collect()),
+            (None, Some(first)) if !by_hand => Err(format!(
+                "it needs a credential; on the source set {}, or `headers`; or `auth = \"none\"` to call it without",
+                first.cure()
+            )),
+            (None, None) if own.is_none() => {
+                Ok(self.schemes.values().filter(|scheme| scheme.is_met_by(network)).cloned().collect())
+            }
             (None, _) => Ok(Vec::new()),
         }
     }
@@ -71,19 +112,33 @@ impl<'a> Security<'a> {
         let name = &parameter.name;
         let is_named = |own: &String| own.eq_ignore_ascii_case(name);
         let in_a_scheme = self.schemes.values().any(|scheme| match (scheme, parameter.location) {
-            (Scheme::Header(own), In::Header) | (Scheme::Query(own), In::Query) | (Scheme::Cookie(own), In::Cookie) => is_named(own),
+            (Scheme::Header(own), In::Header) | (Scheme::Query(own), In::Query) | (Scheme::Cookie(own), In::Cookie) => {
+                is_named(own)
+            }
             _ => false,
         });
         let says_so = || {
             let description = parameter.schema["description"].as_str().unwrap_or_default().to_lowercase();
             ["authentication", "api key", "access token", "auth token"].iter().any(|words| description.contains(words))
         };
-        let looks_it = || name.len() < 16 && CREDENTIAL_NAMES.contains(&&*name.to_lowercase().replace(['-', '_'], "")) && says_so();
+        let looks_it = || {
+            name.len() < 16 && CREDENTIAL_NAMES.contains(&&*name.to_lowercase().replace(['-', '_'], "")) && says_so()
+        };
         match parameter.location {
             In::Path => false,
-            In::Header => in_a_scheme || self.network.headers.keys().any(is_named) || RESERVED.iter().any(|own| own.eq_ignore_ascii_case(name)) || looks_it(),
+            In::Header => {
+                in_a_scheme
+                    || self.network.headers.keys().any(is_named)
+                    || RESERVED.iter().any(|own| own.eq_ignore_ascii_case(name))
+                    || looks_it()
+            }
             In::Query => in_a_scheme || self.network.query.contains_key(name) || looks_it(),
-            In::Cookie => in_a_scheme || self.network.headers.iter().any(|(header, value)| header.eq_ignore_ascii_case("cookie") && value.contains(&format!("{name}="))),
+            In::Cookie => {
+                in_a_scheme
+                    || self.network.headers.iter().any(|(header, value)| {
+                        header.eq_ignore_ascii_case("cookie") && value.contains(&format!("{name}="))
+                    })
+            }
         }
     }
 }

@@ -42,7 +42,8 @@ impl<'a> Servers<'a> {
 
     /// Whether a document may send something to `url`: a local one anywhere, a fetched one where configuration says.
     pub fn trusts(&self, url: &Url) -> bool {
-        let mut allowed = self.fetched_from.into_iter().chain(&self.settings.base_url).chain(&self.settings.network.allow_origins);
+        let mut allowed =
+            self.fetched_from.into_iter().chain(&self.settings.base_url).chain(&self.settings.network.allow_origins);
         self.fetched_from.is_none() || allowed.any(|origin| origin.origin() == url.origin())
     }
 
@@ -52,28 +53,44 @@ impl<'a> Servers<'a> {
         for (name, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
             let default = server["variables"][name].get("default").map(|default| text::plain(default).into_owned());
             let value = self.settings.server_variables.get(name).cloned().or(default);
-            url.push_str(&value.ok_or_else(|| format!("its server needs `{name}`; set it under `server_variables`, or set `base_url`"))?);
+            url.push_str(&value.ok_or_else(|| {
+                format!("its server needs `{name}`; set it under `server_variables`, or set `base_url`")
+            })?);
             url.push_str(rest);
         }
         self.admit(&url)
     }
 
     fn swagger_url(&self, document: &Lazy<'_>) -> String {
-        let (host, base_path, schemes) = (document.value_of("host"), document.value_of("basePath"), document.value_of("schemes"));
+        let (host, base_path, schemes) =
+            (document.value_of("host"), document.value_of("basePath"), document.value_of("schemes"));
         let base_path = format!("/{}", base_path.as_str().unwrap_or_default().trim_start_matches('/'));
         let Some(host) = host.as_str().filter(|host| !host.is_empty()) else { return base_path };
         let own_scheme = self.fetched_from.filter(|url| url.authority() == host).map(Url::scheme);
-        let only_http = schemes.as_array().is_some_and(|schemes| schemes.contains(&"http".into()) && !schemes.contains(&"https".into()));
+        let only_http = schemes
+            .as_array()
+            .is_some_and(|schemes| schemes.contains(&"http".into()) && !schemes.contains(&"https".into()));
         format!("{}://{host}{base_path}", own_scheme.unwrap_or(if only_http { "http" } else { "https" }))
     }
 
     fn admit(&self, written: &str) -> Result<Arc<Url>, String> {
-        let written = if written.starts_with("//") && self.fetched_from.is_none() { format!("https:{written}") } else { written.to_owned() };
-        let url = Url::options().base_url(self.fetched_from).parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let written = if written.starts_with("//") && self.fetched_from.is_none() {
+            format!("https:{written}")
+        } else {
+            written.to_owned()
+        };
+        let url = Url::options()
+            .base_url(self.fetched_from)
+            .parse(&written)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("its document names no server to call; set `base_url` (or `--base-url`)")?;
         match self.trusts(&url) {
             true => Ok(Arc::new(url)),
-            false => Err(format!("its document was fetched from another origin than its server; to call it, set `base_url = \"{}\"`", crate::http::shown(&url))),
+            false => Err(format!(
+                "its document was fetched from another origin than its server; to call it, set `base_url = \"{}\"`",
+                crate::http::shown(&url)
+            )),
         }
     }
 }

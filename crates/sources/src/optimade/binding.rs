@@ -29,7 +29,11 @@ impl Binding for OptimadeBinding {
         if let Some(names) = call.selection() {
             // `id` and `type` always come, and an empty list would mean everything.
             let attributes: Vec<_> = names.into_iter().filter(|name| !matches!(*name, "id" | "type")).collect();
-            add_query(&mut unpaged, "response_fields", &if attributes.is_empty() { "id".to_owned() } else { attributes.join(",") });
+            add_query(
+                &mut unpaged,
+                "response_fields",
+                &if attributes.is_empty() { "id".to_owned() } else { attributes.join(",") },
+            );
         }
         let mut url = unpaged.clone();
         add_query(&mut url, "page_limit", &PAGE.min(self.max_records).to_string());
@@ -37,7 +41,11 @@ impl Binding for OptimadeBinding {
         let (mut whole, mut records, mut seen) = (Reply::new(Value::Null), Vec::new(), Vec::new());
         loop {
             seen.push(url.clone());
-            let page = match self.http.send(Request::get(url.clone(), MEDIA_TYPES), call.max_bytes().saturating_sub(whole.bytes)).await {
+            let page = match self
+                .http
+                .send(Request::get(url.clone(), MEDIA_TYPES), call.max_bytes().saturating_sub(whole.bytes))
+                .await
+            {
                 Err(CallError::Status { status: 403, .. }) if seen.len() == 1 => {
                     url = unpaged.clone();
                     call.pace().await?;
@@ -51,13 +59,18 @@ impl Binding for OptimadeBinding {
             records.extend(entries.into_iter().map(flatten));
             whole.bytes += bytes;
             whole.numbers_as_text.extend(numbers_as_text);
-            let remarks = body["meta"]["warnings"].as_array().into_iter().flatten().map(|warning| format!("the server warns: {}", text::clip(&text::plain(&warning["detail"]), 300)));
+            let remarks = body["meta"]["warnings"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|warning| format!("the server warns: {}", text::clip(&text::plain(&warning["detail"]), 300)));
             whole.warnings.extend(warnings.into_iter().chain(remarks).take(5).filter(|_| whole.bytes == bytes));
 
             let next = &body["links"]["next"];
             // `more_data_available` is wrong on some servers' last page, so the count of matches decides.
             let Some(link) = next.get("href").unwrap_or(next).as_str().filter(|_| !is_empty) else {
-                whole.truncated = body["meta"]["data_returned"].as_u64().is_some_and(|matches| matches > records.len() as u64);
+                whole.truncated =
+                    body["meta"]["data_returned"].as_u64().is_some_and(|matches| matches > records.len() as u64);
                 break;
             };
             match on_own_origin(&url, link).filter(|next| !seen.contains(next)) {
@@ -89,7 +102,9 @@ fn entries(body: &mut Value) -> Result<Vec<Value>, CallError> {
 /// An entry's attributes beside its `id`, which some servers give as a number.
 fn flatten(mut entry: Value) -> Value {
     let mut record = Map::new();
-    record.extend(["id", "type"].into_iter().filter_map(|key| Some((key.to_owned(), text::plain(entry.get(key).filter(|value| !value.is_null())?).into()))));
+    record.extend(["id", "type"].into_iter().filter_map(|key| {
+        Some((key.to_owned(), text::plain(entry.get(key).filter(|value| !value.is_null())?).into()))
+    }));
     if let Some(Value::Object(attributes)) = entry.get_mut("attributes").map(Value::take) {
         record.extend(attributes.into_iter().filter(|(name, _)| name != "id"));
     }

@@ -10,7 +10,8 @@ use serde_json::Value;
 use crate::Formula;
 
 pub(super) fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 pub(super) fn of(call: &Authorized<'_>) -> Result<String, String> {
@@ -18,14 +19,20 @@ pub(super) fn of(call: &Authorized<'_>) -> Result<String, String> {
         let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         test(call, name, Comparison::Equal, values)
     });
-    let conditions = call.conditions().iter().map(|condition| test(call, &condition.field.to_string(), condition.op, condition.values()));
+    let conditions = call
+        .conditions()
+        .iter()
+        .map(|condition| test(call, &condition.field.to_string(), condition.op, condition.values()));
     Ok(arguments.chain(conditions).collect::<Result<Vec<_>, _>>()?.join(" AND "))
 }
 
 fn test(call: &Authorized<'_>, name: &str, op: Comparison, values: &[Value]) -> Result<String, String> {
     let contract = call.contract();
     let declared = contract.parameter(name).and_then(|parameter| parameter.schema.shape().json_type());
-    let holds_formulas = contract.input_through(name).and_then(|input| input.concept.value_type.as_ref()).is_some_and(|kind| kind.name() == Formula.name());
+    let holds_formulas = contract
+        .input_through(name)
+        .and_then(|input| input.concept.value_type.as_ref())
+        .is_some_and(|kind| kind.name() == Formula.name());
     // The descriptive formula has no fixed spelling, so a formula is looked for in the reduced one.
     let name = if name == "chemical_formula_descriptive" && holds_formulas { "chemical_formula_reduced" } else { name };
     let written = values.iter().map(|value| literal(name, value, declared)).collect::<Result<Vec<_>, _>>()?;
@@ -34,7 +41,9 @@ fn test(call: &Authorized<'_>, name: &str, op: Comparison, values: &[Value]) -> 
         (Some(JsonType::Array), Comparison::Equal, _) => Ok(format!("{name} HAS ALL {}", written.join(","))),
         (Some(JsonType::Array), Comparison::In, _) => Ok(format!("{name} HAS ANY {}", written.join(","))),
         (Some(JsonType::Array), ..) => Err(format!("`{name}` is a list, so it can only be asked to hold values")),
-        (_, Comparison::In | Comparison::Word, _) => Ok(format!("({})", written.iter().map(|value| format!("{name}={value}")).collect::<Vec<_>>().join(" OR "))),
+        (_, Comparison::In | Comparison::Word, _) => {
+            Ok(format!("({})", written.iter().map(|value| format!("{name}={value}")).collect::<Vec<_>>().join(" OR ")))
+        }
         (_, _, [value]) => Ok(format!("{name}{op}{value}")),
         _ => Err(format!("`{name}` takes one value")),
     }
@@ -44,14 +53,18 @@ fn literal(name: &str, value: &Value, declared: Option<JsonType>) -> Result<Stri
     let spelling = name.strip_prefix("chemical_formula_").filter(|spelling| Formula.spellings().contains(spelling));
     match (value, spelling) {
         (Value::String(formula), Some(spelling)) => {
-            let spelled = Formula.spell(formula, spelling).ok_or_else(|| format!("`{}` is not a formula such as GaAs, so `{name}` would match nothing", text::clip(formula, 60)))?;
+            let spelled = Formula.spell(formula, spelling).ok_or_else(|| {
+                format!("`{}` is not a formula such as GaAs, so `{name}` would match nothing", text::clip(formula, 60))
+            })?;
             Ok(format!("\"{spelled}\""))
         }
         (Value::String(digits), _) if declared.is_none() && exact::number(digits).is_some() => {
             Err(format!("the server does not say whether `{name}` holds numbers or text; give a number as a number"))
         }
         (Value::String(text), _) => Ok(format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))),
-        (Value::Number(_), _) if declared == Some(JsonType::String) => Err(format!("`{name}` holds text, so it cannot be compared with a number")),
+        (Value::Number(_), _) if declared == Some(JsonType::String) => {
+            Err(format!("`{name}` holds text, so it cannot be compared with a number"))
+        }
         (Value::Number(number), _) => Ok(number.to_string()),
         (Value::Bool(flag), _) => Ok(flag.to_string().to_uppercase()),
         _ => Err(format!("`{name}` can only be compared with a plain value")),

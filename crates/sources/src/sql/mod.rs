@@ -1,5 +1,7 @@
 //! Databases. A table, a view or a named query is a read whose columns are its fields and its parameters.
 
+#[cfg(feature = "postgres")]
+mod postgres;
 mod select;
 mod sqlite;
 
@@ -61,6 +63,7 @@ type Relations = Vec<Result<Relation, (String, String)>>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
     Sqlite,
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     Postgres,
 }
 
@@ -82,12 +85,28 @@ trait Database: Send + Sync {
 #[async_trait]
 impl Adapter for Sql {
     async fn load(&self, settings: &Settings) -> Result<Loaded, Problem> {
-        let written = settings.database.as_deref().ok_or_else(|| settings.needs("database", "a SQLite file, a .sql script or a postgres:// URL"))?;
-        let (database, relations): (Box<dyn Database>, _) = sqlite::open(&settings.folder.join(written), settings).await?;
+        let written = settings
+            .database
+            .as_deref()
+            .ok_or_else(|| settings.needs("database", "a SQLite file, a .sql script or a postgres:// URL"))?;
+        let (database, relations) = match written.split_once("://").map(|(scheme, _)| scheme) {
+            None => sqlite::open(&settings.folder.join(written), settings).await?,
+            #[cfg(feature = "postgres")]
+            Some("postgres" | "postgresql") => postgres::open(written, settings).await?,
+            Some(scheme) => {
+                return Err(settings.needs(
+                    "database",
+                    &format!("this build reads no `{scheme}://` database; give a SQLite file or a .sql script"),
+                ));
+            }
+        };
         let (mut routes, mut skipped, mut by_name) = (Vec::new(), Vec::new(), HashMap::new());
         for relation in relations {
             match relation {
-                Ok(relation) if by_name.contains_key(&relation.name) => skipped.push(Skipped { endpoint: relation.name, reason: "a table has the same name; rename the query".to_owned() }),
+                Ok(relation) if by_name.contains_key(&relation.name) => skipped.push(Skipped {
+                    endpoint: relation.name,
+                    reason: "a table has the same name; rename the query".to_owned(),
+                }),
                 Ok(relation) => {
                     routes.push(route(&relation, &shown(written), settings));
                     by_name.insert(relation.name.clone(), relation);
@@ -95,7 +114,8 @@ impl Adapter for Sql {
                 Err((endpoint, reason)) => skipped.push(Skipped { endpoint, reason }),
             }
         }
-        let link = Link::Bound(Arc::new(SqlBinding { database, relations: by_name, max_records: settings.max_records }));
+        let link =
+            Link::Bound(Arc::new(SqlBinding { database, relations: by_name, max_records: settings.max_records }));
         Ok(Loaded { routes, skipped, notes: Vec::new(), link })
     }
 }
@@ -103,7 +123,13 @@ impl Adapter for Sql {
 /// A database's address without its user, password and options.
 fn shown(written: &str) -> String {
     match url::Url::parse(written) {
-        Ok(url) if url.has_host() => format!("{}://{}{}{}", url.scheme(), url.host_str().unwrap_or_default(), url.port().map(|port| format!(":{port}")).unwrap_or_default(), url.path()),
+        Ok(url) if url.has_host() => format!(
+            "{}://{}{}{}",
+            url.scheme(),
+            url.host_str().unwrap_or_default(),
+            url.port().map(|port| format!(":{port}")).unwrap_or_default(),
+            url.path()
+        ),
         _ => written.split('?').next().unwrap_or_default().to_owned(),
     }
 }
@@ -130,36 +156,63 @@ impl Relation {
             let (piece, after) = rest.split_at(length);
             match piece.strip_prefix(':').filter(|name| name.starts_with(char::is_alphabetic)) {
                 Some(name) => {
-                    let at = parameters.iter().position(|(known, _)| known == name).ok_or_else(|| format!("`:{name}` has no type; add `parameters.{name} = \"string\"` (or another type)"))?;
+                    let at = parameters.iter().position(|(known, _)| known == name).ok_or_else(|| {
+                        format!("`:{name}` has no type; add `parameters.{name} = \"string\"` (or another type)")
+                    })?;
                     sql.push_str(&dialect.parameter(at + 1, parameters[at].1));
                 }
                 None => sql.push_str(piece),
             }
             rest = after;
         }
-        Ok(Self { name: name.to_owned(), description: query.description.clone(), from: format!("({sql}\n) AS named_query"), parameters, columns: Vec::new() })
+        Ok(Self {
+            name: name.to_owned(),
+            description: query.description.clone(),
+            from: format!("({sql}\n) AS named_query"),
+            parameters,
+            columns: Vec::new(),
+        })
     }
 }
 
 fn route(relation: &Relation, database: &str, settings: &Settings) -> Route {
     let schema = |column: &Column, nullable: bool| {
         let mut keywords = Map::new();
-        keywords.extend(column.json_type.map(|own| ("type".to_owned(), if nullable { json!([own, "null"]) } else { json!(own) })));
-        keywords.extend(Some(&column.description).filter(|text| !text.is_empty()).map(|text| ("description".to_owned(), json!(text))));
+        keywords.extend(
+            column.json_type.map(|own| ("type".to_owned(), if nullable { json!([own, "null"]) } else { json!(own) })),
+        );
+        keywords.extend(
+            Some(&column.description)
+                .filter(|text| !text.is_empty())
+                .map(|text| ("description".to_owned(), json!(text))),
+        );
         keywords.extend(column.is_key.then(|| ("x-identifier".to_owned(), true.into())));
         let is_date = ["date", "time"].iter().any(|word| column.declared.to_lowercase().contains(word));
         keywords.extend(is_date.then(|| ("format".to_owned(), json!("date"))));
         Value::Object(keywords)
     };
-    let own = relation.parameters.iter().map(|(name, json_type)| Parameter { name: name.clone(), required: true, schema: Schema::standalone(json!({"type": json_type})) });
-    let columns = relation.columns.iter().filter(|column| relation.parameters.iter().all(|(name, _)| *name != column.name));
-    let columns = columns.map(|column| Parameter { name: column.name.clone(), required: false, schema: Schema::standalone(schema(column, false)) });
-    let properties: Map<_, _> = relation.columns.iter().map(|column| (column.name.clone(), schema(column, true))).collect();
+    let own = relation.parameters.iter().map(|(name, json_type)| Parameter {
+        name: name.clone(),
+        required: true,
+        schema: Schema::standalone(json!({"type": json_type})),
+    });
+    let columns =
+        relation.columns.iter().filter(|column| relation.parameters.iter().all(|(name, _)| *name != column.name));
+    let columns = columns.map(|column| Parameter {
+        name: column.name.clone(),
+        required: false,
+        schema: Schema::standalone(schema(column, false)),
+    });
+    let properties: Map<_, _> =
+        relation.columns.iter().map(|column| (column.name.clone(), schema(column, true))).collect();
     Route {
         description: relation.description.clone(),
         target: json!({"database": database, "from": relation.from}),
         parameters: own.chain(columns).collect(),
-        outputs: vec![Output { when: "rows".to_owned(), schema: Schema::standalone(json!({"type": "array", "items": {"type": "object", "properties": properties}})) }],
+        outputs: vec![Output {
+            when: "rows".to_owned(),
+            schema: Schema::standalone(json!({"type": "array", "items": {"type": "object", "properties": properties}})),
+        }],
         projection: Projection::Native,
         filtering: Filtering::ComparisonsAndWords,
         ..Route::new(&settings.source, &relation.name, Effect::Read)

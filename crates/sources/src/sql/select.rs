@@ -37,12 +37,25 @@ impl Dialect {
         let holds_text = column.json_type == Some(JsonType::String);
         match self {
             // SQLite ranks any text above any number, and a table read from CSV has '' where it has no value.
-            Self::Sqlite if value.is_number() && holds_text => format!("({name} GLOB '*[0-9]*' AND CAST({name} AS REAL) {op} ?{number})"),
-            Self::Sqlite if value.is_number() => format!("(typeof({name}) IN ('integer', 'real') AND {name} {op} ?{number})"),
+            Self::Sqlite if value.is_number() && holds_text => {
+                format!("({name} GLOB '*[0-9]*' AND CAST({name} AS REAL) {op} ?{number})")
+            }
+            Self::Sqlite if value.is_number() => {
+                format!("(typeof({name}) IN ('integer', 'real') AND {name} {op} ?{number})")
+            }
             Self::Sqlite => format!("{name} {op} ?{number}"),
-            Self::Postgres if value.is_number() && holds_text => format!("NULLIF(trim({name}), '')::numeric {op} ${number}::text::numeric"),
-            Self::Postgres if value.is_number() && !column.declared.starts_with("float") => {
-                format!("{name} {op} {}", self.parameter(number, if value.is_i64() { JsonType::Integer } else { JsonType::Number }))
+            Self::Postgres if value.is_number() && holds_text => {
+                format!("NULLIF(trim({name}), '')::numeric {op} ${number}::text::numeric")
+            }
+            Self::Postgres if value.is_number() && column.json_type == Some(JsonType::Integer) => {
+                format!(
+                    "{name} {op} {}",
+                    self.parameter(number, if value.is_i64() { JsonType::Integer } else { JsonType::Number })
+                )
+            }
+            // PostgreSQL ranks NaN above every number.
+            Self::Postgres if value.is_number() => {
+                format!("({name} {op} ${number}::text::{} AND {name} <> 'NaN')", column.declared)
             }
             Self::Postgres => format!("{name} {op} ${number}::text::{}", column.declared),
         }
@@ -59,32 +72,61 @@ pub(super) struct SqlBinding {
 impl Binding for SqlBinding {
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
         let (contract, dialect) = (call.contract(), self.database.dialect());
-        let relation = self.relations.get(contract.id.endpoint()).ok_or_else(|| CallError::Unsendable("there is no such table".to_owned()))?;
-        let column = |name: &str| relation.columns.iter().find(|column| column.name == name).ok_or_else(|| CallError::Unsendable(format!("there is no column `{name}`")));
-        let own_values: Vec<Value> = relation.parameters.iter().map(|(name, _)| call.arguments().get(name).cloned().unwrap_or_default()).collect();
+        let relation = self
+            .relations
+            .get(contract.id.endpoint())
+            .ok_or_else(|| CallError::Unsendable("there is no such table".to_owned()))?;
+        let column = |name: &str| {
+            relation
+                .columns
+                .iter()
+                .find(|column| column.name == name)
+                .ok_or_else(|| CallError::Unsendable(format!("there is no column `{name}`")))
+        };
+        let own_values: Vec<Value> = relation
+            .parameters
+            .iter()
+            .map(|(name, _)| call.arguments().get(name).cloned().unwrap_or_default())
+            .collect();
 
-        let arguments = call.arguments().iter().filter(|(name, _)| relation.parameters.iter().all(|(own, _)| own != *name));
+        let arguments =
+            call.arguments().iter().filter(|(name, _)| relation.parameters.iter().all(|(own, _)| own != *name));
         let arguments = arguments.map(|(name, value)| (name.as_str(), Comparison::Equal, std::slice::from_ref(value)));
-        let conditions = call.conditions().iter().map(|condition| (condition.field.as_property().unwrap_or_default(), condition.op, condition.values()));
+        let conditions = call
+            .conditions()
+            .iter()
+            .map(|condition| (condition.field.as_property().unwrap_or_default(), condition.op, condition.values()));
         let (mut tests, mut values) = (Vec::new(), own_values.clone());
         for (name, op, wanted) in arguments.chain(conditions).collect::<Vec<_>>() {
             let column = column(name)?;
-            let concept = contract.input_through(name).map(|input| &input.concept).filter(|concept| concept.has_spellings());
-            let by_spelling = op == Comparison::Word || (concept.is_some() && matches!(op, Comparison::Equal | Comparison::In | Comparison::NotEqual));
+            let concept =
+                contract.input_through(name).map(|input| &input.concept).filter(|concept| concept.has_spellings());
+            let by_spelling = op == Comparison::Word
+                || (concept.is_some() && matches!(op, Comparison::Equal | Comparison::In | Comparison::NotEqual));
             let (op, wanted) = if by_spelling {
-                let same = |a: &str, b: &str| concept.filter(|_| op != Comparison::Word).map_or_else(|| text::same_words(a, b), |concept| concept.same_value(a, b));
-                let is_wanted = |held: &Value| wanted.iter().any(|wanted| same(&text::plain(held), &text::plain(wanted)));
+                let same = |a: &str, b: &str| {
+                    concept
+                        .filter(|_| op != Comparison::Word)
+                        .map_or_else(|| text::same_words(a, b), |concept| concept.same_value(a, b))
+                };
+                let is_wanted =
+                    |held: &Value| wanted.iter().any(|wanted| same(&text::plain(held), &text::plain(wanted)));
                 let held = self.distinct(relation, column, &own_values).await?;
-                (if op == Comparison::NotEqual { op } else { Comparison::In }, held.into_iter().filter(is_wanted).collect())
+                (
+                    if op == Comparison::NotEqual { op } else { Comparison::In },
+                    held.into_iter().filter(is_wanted).collect(),
+                )
             } else {
                 (op, wanted.to_vec())
             };
-            let each: Vec<_> = wanted.into_iter().map(|value| {
-                let test = dialect.compare(column, op, &value, values.len() + 1);
-                values.push(value);
-                test
-            })
-            .collect();
+            let each: Vec<_> = wanted
+                .into_iter()
+                .map(|value| {
+                    let test = dialect.compare(column, op, &value, values.len() + 1);
+                    values.push(value);
+                    test
+                })
+                .collect();
             tests.push(match (op, each.is_empty()) {
                 (Comparison::NotEqual, true) => format!("{} IS NOT NULL", quoted(name)),
                 (_, true) => "1 = 0".to_owned(),
@@ -93,20 +135,45 @@ impl Binding for SqlBinding {
             });
         }
 
-        let visible = || relation.columns.iter().map(|column| column.name.as_str()).filter(|name| !contract.hidden.iter().any(|path| path.as_property() == Some(name))).collect();
+        let visible = || {
+            relation
+                .columns
+                .iter()
+                .map(|column| column.name.as_str())
+                .filter(|name| !contract.hidden.iter().any(|path| path.as_property() == Some(name)))
+                .collect()
+        };
         let names: Vec<&str> = call.selection().unwrap_or_else(visible);
         let columns = names.iter().map(|name| column(name)).collect::<Result<Vec<_>, _>>()?;
         let selected: Vec<_> = names.iter().map(|name| dialect.selected(name)).collect();
         let filter = if tests.is_empty() { String::new() } else { format!(" WHERE {}", tests.join(" AND ")) };
         // One row more than is kept tells whether there are more.
-        let sql = format!("SELECT {} FROM {}{filter} LIMIT {}", selected.join(", "), relation.from, self.max_records.saturating_add(1).min(i64::MAX as usize));
+        let sql = format!(
+            "SELECT {} FROM {}{filter} LIMIT {}",
+            selected.join(", "),
+            relation.from,
+            self.max_records.saturating_add(1).min(i64::MAX as usize)
+        );
         let found = self.database.rows(Statement { sql, values }, call.max_bytes()).await?;
 
-        let record = |row: Vec<Value>| columns.iter().zip(row).map(|(column, value)| (column.name.clone(), as_declared(value, column))).collect::<Value>();
+        let record = |row: Vec<Value>| {
+            columns
+                .iter()
+                .zip(row)
+                .map(|(column, value)| (column.name.clone(), as_declared(value, column)))
+                .collect::<Value>()
+        };
         Ok(Reply {
             truncated: found.rows.len() > self.max_records,
             bytes: found.bytes,
-            warnings: found.numbers_as_text.iter().take(1).map(|first| format!("numbers such as {first} do not fit a JSON number exactly, so they are given as text")).collect(),
+            warnings: found
+                .numbers_as_text
+                .iter()
+                .take(1)
+                .map(|first| {
+                    format!("numbers such as {first} do not fit a JSON number exactly, so they are given as text")
+                })
+                .collect(),
             numbers_as_text: found.numbers_as_text,
             ..Reply::new(found.rows.into_iter().take(self.max_records).map(record).collect())
         })
@@ -115,7 +182,12 @@ impl Binding for SqlBinding {
 
 impl SqlBinding {
     /// A column can spell a value in any way, so the ways that it does are looked up first.
-    async fn distinct(&self, relation: &Relation, column: &Column, own_values: &[Value]) -> Result<Vec<Value>, CallError> {
+    async fn distinct(
+        &self,
+        relation: &Relation,
+        column: &Column,
+        own_values: &[Value],
+    ) -> Result<Vec<Value>, CallError> {
         let (name, selected) = (quoted(&column.name), self.database.dialect().selected(&column.name));
         let sql = format!("SELECT DISTINCT {selected} FROM {} WHERE {name} IS NOT NULL", relation.from);
         let found = self.database.rows(Statement { sql, values: own_values.to_vec() }, MAX_REPLY_BYTES).await?;
@@ -126,8 +198,12 @@ impl SqlBinding {
 /// SQLite has no booleans, and keeps empty text in a column of numbers.
 fn as_declared(value: Value, column: &Column) -> Value {
     match (column.json_type, &value) {
-        (Some(JsonType::Boolean), Value::Number(number)) if matches!(number.as_u64(), Some(0 | 1)) => (value == 1).into(),
-        (Some(JsonType::Integer | JsonType::Number | JsonType::Boolean), Value::String(text)) if text.is_empty() => Value::Null,
+        (Some(JsonType::Boolean), Value::Number(number)) if matches!(number.as_u64(), Some(0 | 1)) => {
+            (value == 1).into()
+        }
+        (Some(JsonType::Integer | JsonType::Number | JsonType::Boolean), Value::String(text)) if text.is_empty() => {
+            Value::Null
+        }
         _ => value,
     }
 }

@@ -34,24 +34,45 @@ pub(super) async fn open(path: &Path, settings: &Settings) -> Result<(Box<dyn Da
     let opened = tokio::task::spawn_blocking(move || {
         let is_script = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("sql"));
         let connection = if is_script { load_script(&path, timeout)? } else { connect(&path)? };
-        let names = table_names(&connection).map_err(|error| format!("{error}; give a SQLite file, or a script whose name ends in .sql"))?;
+        let names = table_names(&connection)
+            .map_err(|error| format!("{error}; give a SQLite file, or a script whose name ends in .sql"))?;
         let tables = names.into_iter().map(|name| {
-            let relation = Relation { from: quoted(&name), name: name.clone(), description: String::new(), parameters: Vec::new(), columns: Vec::new() };
+            let relation = Relation {
+                from: quoted(&name),
+                name: name.clone(),
+                description: String::new(),
+                parameters: Vec::new(),
+                columns: Vec::new(),
+            };
             (name, Ok(relation))
         });
-        let queries = queries.iter().map(|(name, query)| (name.clone(), Relation::of_query(name, query, Dialect::Sqlite)));
-        let described = |(name, relation): (String, Result<Relation, String>)| relation.and_then(|relation| with_columns(&connection, relation)).map_err(|reason| (name, reason));
+        let queries =
+            queries.iter().map(|(name, query)| (name.clone(), Relation::of_query(name, query, Dialect::Sqlite)));
+        let described = |(name, relation): (String, Result<Relation, String>)| {
+            relation.and_then(|relation| with_columns(&connection, relation)).map_err(|reason| (name, reason))
+        };
         let relations: Relations = tables.chain(queries).map(described).collect();
-        Ok((if is_script { Sqlite::Memory(Mutex::new(connection)) } else { Sqlite::File(path, Mutex::new(vec![connection])) }, relations))
+        Ok((
+            if is_script {
+                Sqlite::Memory(Mutex::new(connection))
+            } else {
+                Sqlite::File(path, Mutex::new(vec![connection]))
+            },
+            relations,
+        ))
     });
-    let (database, relations) = opened.await.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause: String| ProblemKind::Source.because(format!("{place}: {cause}")))?;
+    let (database, relations) = opened
+        .await
+        .unwrap_or_else(|error| Err(error.to_string()))
+        .map_err(|cause: String| ProblemKind::Source.because(format!("{place}: {cause}")))?;
     Ok((Box::new(Arc::new(database)), relations))
 }
 
 fn connect(path: &Path) -> Result<Connection, String> {
     std::fs::metadata(path).map_err(|error| format!("cannot be read: {error}; check the path"))?;
     let open = || {
-        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let connection =
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         confine(&connection)?;
         connection.pragma_update(None, "query_only", true).map(|()| connection)
     };
@@ -66,32 +87,50 @@ fn confine(connection: &Connection) -> rusqlite::Result<()> {
 
 fn load_script(path: &Path, timeout: Duration) -> Result<Connection, String> {
     let script = read_file(path, MAX_DOCUMENT_BYTES)?;
-    let mut connection = Connection::open_in_memory().and_then(|connection| confine(&connection).map(|()| connection)).map_err(|error| error.to_string())?;
+    let mut connection = Connection::open_in_memory()
+        .and_then(|connection| confine(&connection).map(|()| connection))
+        .map_err(|error| error.to_string())?;
     let started = Instant::now();
-    connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || started.elapsed() > timeout)).map_err(|error| error.to_string())?;
+    connection
+        .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || started.elapsed() > timeout))
+        .map_err(|error| error.to_string())?;
     // SQLite copies all the text that it is given for each statement, so it is given them one at a time.
     let (mut start, mut line) = (0, 1);
     for end in statement_ends(&script) {
         let statement = &script[start..end];
-        let run = || Batch::new(&connection, statement).for_each(|mut prepared| prepared.raw_query().map(|_| Ok(())).count().map(drop));
+        let run = || {
+            Batch::new(&connection, statement)
+                .for_each(|mut prepared| prepared.raw_query().map(|_| Ok(())).count().map(drop))
+        };
         match run() {
             // A trigger's body has semicolons of its own.
             Err(error) if end < script.len() && error.to_string().starts_with("incomplete input") => continue,
             Err(error) => {
-                let first_line = line + statement.lines().take_while(|line| line.trim().is_empty() || line.trim_start().starts_with("--")).count();
-                return Err(format!("the statement at line {first_line} fails: {}; mend it there", cause(&error, timeout)));
+                let first_line = line
+                    + statement
+                        .lines()
+                        .take_while(|line| line.trim().is_empty() || line.trim_start().starts_with("--"))
+                        .count();
+                return Err(format!(
+                    "the statement at line {first_line} fails: {}; mend it there",
+                    cause(&error, timeout)
+                ));
             }
             Ok(()) => (start, line) = (end, line + statement.matches('\n').count()),
         }
     }
-    let finish = connection.progress_handler(0, None::<fn() -> bool>).and_then(|()| connection.pragma_update(None, "query_only", true));
+    let finish = connection
+        .progress_handler(0, None::<fn() -> bool>)
+        .and_then(|()| connection.pragma_update(None, "query_only", true));
     finish.map(|()| connection).map_err(|error| error.to_string())
 }
 
 fn cause(error: &rusqlite::Error, timeout: Duration) -> String {
     match error {
         rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
-        _ if error.sqlite_error_code() == Some(ErrorCode::OperationInterrupted) => format!("the script takes longer than the source's `timeout` of {timeout:?}"),
+        _ if error.sqlite_error_code() == Some(ErrorCode::OperationInterrupted) => {
+            format!("the script takes longer than the source's `timeout` of {timeout:?}")
+        }
         _ => error.to_string(),
     }
 }
@@ -102,13 +141,14 @@ fn statement_ends(script: &str) -> Vec<usize> {
     while let Some(found) = script[at..].find([';', '\'', '"', '`', '[', '-', '/']) {
         let rest = &script[at + found..];
         let through = |closer: &str| rest[1..].find(closer).map_or(rest.len(), |inside| 1 + inside + closer.len());
-        at += found + match &rest[..1] {
-            "[" => through("]"),
-            "-" if rest.starts_with("--") => through("\n"),
-            "/" if rest.starts_with("/*") => through("*/"),
-            ";" | "-" | "/" => 1,
-            quote => through(quote),
-        };
+        at += found
+            + match &rest[..1] {
+                "[" => through("]"),
+                "-" if rest.starts_with("--") => through("\n"),
+                "/" if rest.starts_with("/*") => through("*/"),
+                ";" | "-" | "/" => 1,
+                quote => through(quote),
+            };
         ends.extend(rest.starts_with(';').then_some(at));
     }
     ends.push(script.len());
@@ -122,11 +162,20 @@ fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
 
 fn with_columns(connection: &Connection, relation: Relation) -> Result<Relation, String> {
     let read = || {
-        let keys: Vec<String> = connection.prepare("SELECT name FROM pragma_table_info(?1) WHERE pk > 0")?.query_map([&relation.name], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let keys: Vec<String> = connection
+            .prepare("SELECT name FROM pragma_table_info(?1) WHERE pk > 0")?
+            .query_map([&relation.name], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
         let statement = connection.prepare(&format!("SELECT * FROM {}", relation.from))?;
         let column = |column: rusqlite::Column<'_>| {
             let (name, declared) = (column.name().to_owned(), column.decl_type().unwrap_or_default().to_owned());
-            Column { json_type: json_type(&declared), is_key: keys.contains(&name), description: String::new(), name, declared }
+            Column {
+                json_type: json_type(&declared),
+                is_key: keys.contains(&name),
+                description: String::new(),
+                name,
+                declared,
+            }
         };
         Ok(statement.columns().into_iter().map(column).collect())
     };
@@ -138,9 +187,14 @@ fn with_columns(connection: &Connection, relation: Relation) -> Result<Relation,
 fn json_type(declared: &str) -> Option<JsonType> {
     let declared = declared.to_ascii_uppercase();
     let has = |any: &[&str]| any.iter().any(|part| declared.contains(part));
-    [(&["BOOL"][..], JsonType::Boolean), (&["INT"], JsonType::Integer), (&["CHAR", "CLOB", "TEXT"], JsonType::String), (&["REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"], JsonType::Number)]
-        .into_iter()
-        .find_map(|(parts, json_type)| has(parts).then_some(json_type))
+    [
+        (&["BOOL"][..], JsonType::Boolean),
+        (&["INT"], JsonType::Integer),
+        (&["CHAR", "CLOB", "TEXT"], JsonType::String),
+        (&["REAL", "FLOA", "DOUB", "NUMERIC", "DECIMAL"], JsonType::Number),
+    ]
+    .into_iter()
+    .find_map(|(parts, json_type)| has(parts).then_some(json_type))
 }
 
 /// Stops the statement when the call that waits for it is dropped.
@@ -162,10 +216,15 @@ impl Database for Arc<Sqlite> {
         let guard = StopOnDrop(Arc::default());
         let (database, stop) = (Arc::clone(self), Arc::clone(&guard.0));
         let running = tokio::task::spawn_blocking(move || match &*database {
-            Sqlite::Memory(connection) => query(&mut connection.lock().unwrap_or_else(PoisonError::into_inner), &statement, max_bytes, stop),
+            Sqlite::Memory(connection) => {
+                query(&mut connection.lock().unwrap_or_else(PoisonError::into_inner), &statement, max_bytes, stop)
+            }
             Sqlite::File(path, idle) => {
                 let kept = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-                let mut connection = kept.map_or_else(|| connect(path).map_err(|cause| CallError::Unreachable(format!("the database {cause}"))), Ok)?;
+                let mut connection = kept.map_or_else(
+                    || connect(path).map_err(|cause| CallError::Unreachable(format!("the database {cause}"))),
+                    Ok,
+                )?;
                 let rows = query(&mut connection, &statement, max_bytes, stop);
                 idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
                 rows
@@ -175,18 +234,29 @@ impl Database for Arc<Sqlite> {
     }
 }
 
-fn query(connection: &mut Connection, statement: &Statement, max_bytes: u64, stop: Arc<AtomicBool>) -> Result<Rows, CallError> {
+fn query(
+    connection: &mut Connection,
+    statement: &Statement,
+    max_bytes: u64,
+    stop: Arc<AtomicBool>,
+) -> Result<Rows, CallError> {
     let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => CallError::Unreachable(error.to_string()),
+        Some(
+            ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure,
+        ) => CallError::Unreachable(error.to_string()),
         _ => CallError::Reported(cause(&error, Duration::ZERO)),
     };
     connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.load(Ordering::Relaxed))).map_err(failed)?;
     let mut prepared = connection.prepare(&statement.sql).map_err(failed)?;
     let (width, wanted) = (prepared.column_count(), prepared.parameter_count());
-    let mut cursor = prepared.query(rusqlite::params_from_iter(statement.values.iter().take(wanted).map(to_sql))).map_err(failed)?;
+    let mut cursor =
+        prepared.query(rusqlite::params_from_iter(statement.values.iter().take(wanted).map(to_sql))).map_err(failed)?;
     let mut found = Rows::default();
     while let Some(row) = cursor.next().map_err(failed)? {
-        let values = (0..width).map(|at| row.get_ref(at).map(|held| from_sql(held, &mut found))).collect::<Result<_, _>>().map_err(failed)?;
+        let values = (0..width)
+            .map(|at| row.get_ref(at).map(|held| from_sql(held, &mut found)))
+            .collect::<Result<_, _>>()
+            .map_err(failed)?;
         found.rows.push(values);
         if found.bytes > max_bytes {
             return Err(CallError::TooLarge(max_bytes));
@@ -199,7 +269,9 @@ fn to_sql(value: &Value) -> SqlValue {
     match value {
         Value::Null => SqlValue::Null,
         Value::Bool(flag) => SqlValue::Integer((*flag).into()),
-        Value::Number(number) => number.as_i64().map(SqlValue::Integer).or(number.as_f64().map(SqlValue::Real)).unwrap_or(SqlValue::Null),
+        Value::Number(number) => {
+            number.as_i64().map(SqlValue::Integer).or(number.as_f64().map(SqlValue::Real)).unwrap_or(SqlValue::Null)
+        }
         other => SqlValue::Text(text::plain(other).into_owned()),
     }
 }
@@ -214,7 +286,9 @@ fn from_sql(held: ValueRef<'_>, found: &mut Rows) -> Value {
             found.numbers_as_text.push(infinite.to_string());
             infinite.to_string().into()
         }
-        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or_else(|_| data_url("application/octet-stream", bytes), str::to_owned).into(),
+        ValueRef::Text(bytes) => {
+            str::from_utf8(bytes).map_or_else(|_| data_url("application/octet-stream", bytes), str::to_owned).into()
+        }
         ValueRef::Blob(bytes) => data_url("application/octet-stream", bytes).into(),
     }
 }

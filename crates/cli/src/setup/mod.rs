@@ -1,0 +1,258 @@
+//! `init`, `add` and `import`. They only ever append, so the user's comments and order stay as they are.
+
+mod clients;
+mod secrets;
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use schemarouter::contract::text;
+use schemarouter::{Config, Problem, ProblemKind, Router, Status, read_text, write_atomically};
+use serde::Serialize;
+use serde_json::{Value, json};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+
+use crate::arguments::{Addition, Connection};
+use crate::output::Output;
+use crate::render::{safe, warn};
+use crate::{source, terminal};
+use secrets::Vault;
+
+const TEMPLATE: &str = r#"# Add a source with `schemarouter add URL_OR_FILE`, or your MCP client's servers with `schemarouter import FILE`.
+
+# Reads are allowed. Each of these is allow, approve or deny.
+[policy]
+writes = "deny"
+destructive = "deny"
+unclassified = "deny"
+"#;
+
+#[derive(Default, Serialize)]
+struct Report {
+    status: Option<Status>,
+    config: PathBuf,
+    added: Vec<Added>,
+    /// The variables that were written to `.env`.
+    secrets: Vec<String>,
+    warnings: Vec<String>,
+    /// What to paste into an MCP client's configuration.
+    client: Value,
+}
+
+#[derive(Serialize)]
+struct Added {
+    name: String,
+    routes: usize,
+    claims_read_only: Vec<String>,
+    trusted: bool,
+}
+
+pub fn init(path: &Path, output: Output) -> Result<u8, Problem> {
+    if path.exists() {
+        return Err(ProblemKind::Usage
+            .because(format!("{} exists already; `schemarouter add` adds a source to it", path.display())));
+    }
+    save(path, TEMPLATE)?;
+    Ok(finish(Report::default(), path, output))
+}
+
+pub async fn add(path: &Path, addition: &Addition, connection: &Connection, output: Output) -> Result<u8, Problem> {
+    let [target, arguments @ ..] = addition.target.as_slice() else {
+        return Err(ProblemKind::Usage.because("name a URL, a file, a command or a provider"));
+    };
+    if arguments.is_empty() && Config::providers().any(|provider| provider == target) {
+        let mut table = Table::new();
+        connection.base_url.iter().for_each(|url| table["base_url"] = value(url));
+        return append(path, "providers", vec![(target.clone(), table)], addition.trust, Report::default(), output)
+            .await;
+    }
+    let is_document = target.contains("://")
+        || Path::new(target)
+            .extension()
+            .is_some_and(|ending| !matches!(ending.to_str(), Some("py" | "js" | "sh" | "exe")));
+    let mut table = if is_document && arguments.is_empty() {
+        source::table(&if target.contains("://") { target.clone() } else { located(target, path)? }, connection)?
+    } else {
+        let words: Vec<&str> = if arguments.is_empty() && !Path::new(target).exists() {
+            target.split_whitespace().collect()
+        } else {
+            addition.target.iter().map(String::as_str).collect()
+        };
+        let program = words.first().copied().unwrap_or_default();
+        let mut table = Table::new();
+        table["kind"] = value(connection.kind.as_deref().unwrap_or("mcp"));
+        table["command"] = value(if program.contains('/') {
+            std::path::absolute(program).unwrap_or_default().display().to_string()
+        } else {
+            program.to_owned()
+        });
+        table["args"] = value(words.iter().skip(1).copied().collect::<Array>());
+        table
+    };
+    if !addition.env.is_empty() {
+        table["env"] = value(addition.env.iter().cloned().collect::<InlineTable>());
+    }
+    let name = addition.name.clone().unwrap_or_else(|| name_for(&addition.target));
+    append(path, "sources", vec![(name, table)], addition.trust, Report::default(), output).await
+}
+
+pub async fn import(path: &Path, file: &Path, trust: bool, output: Output) -> Result<u8, Problem> {
+    let (servers, warnings) = clients::servers(&read_text(file)?, file)
+        .map_err(|cause| ProblemKind::Usage.because(format!("{}: {cause}", file.display())))?;
+    append(path, "sources", servers, trust, Report { warnings, ..Report::default() }, output).await
+}
+
+/// A file as the configuration must name it: from its own folder if it lies there.
+fn located(file: &str, config: &Path) -> Result<String, Problem> {
+    let whole = Path::new(file)
+        .canonicalize()
+        .map_err(|error| ProblemKind::Usage.because(format!("{file} cannot be read: {error}; check the path")))?;
+    let folder = std::path::absolute(config).ok().and_then(|config| config.parent()?.canonicalize().ok());
+    Ok(folder
+        .and_then(|folder| whole.strip_prefix(folder).ok().map(Path::to_owned))
+        .unwrap_or(whole)
+        .display()
+        .to_string())
+}
+
+fn name_for(target: &[String]) -> String {
+    let is_launcher = |word: &&str| {
+        word.starts_with('-')
+            || ["npx", "uvx", "node", "python", "python3", "docker", "run"]
+                .iter()
+                .any(|launcher| word.rsplit('/').next() == Some(launcher))
+    };
+    let word =
+        target.iter().flat_map(|word| word.split_whitespace()).find(|word| !is_launcher(word)).unwrap_or("source");
+    let telling = match word.split_once("://") {
+        Some((_, rest)) => rest.split(['/', '?']).next().and_then(|host| {
+            host.rsplit('@')
+                .next()?
+                .split([':', '.'])
+                .rev()
+                .filter(|label| label.starts_with(char::is_alphabetic))
+                .nth(1)
+        }),
+        None => word.rsplit('/').next().and_then(|last| last.split(['.', '@']).next()),
+    };
+    let name = telling
+        .map(|name| name.trim_start_matches("mcp-").trim_start_matches("server-"))
+        .filter(|name| !name.is_empty());
+    name.unwrap_or("api").to_owned()
+}
+
+async fn append(
+    path: &Path,
+    section: &str,
+    tables: Vec<(String, Table)>,
+    trust: bool,
+    mut report: Report,
+    output: Output,
+) -> Result<u8, Problem> {
+    let existing = if path.exists() { read_text(path)? } else { TEMPLATE.to_owned() };
+    let config = Config::parse_as(&existing, path)?;
+    let known = existing.parse::<DocumentMut>().unwrap_or_default();
+    let mut vault = Vault::open(config.folder())?;
+    let mut additions = DocumentMut::new();
+    additions[section] = toml_edit::table();
+    additions[section].as_table_mut().into_iter().for_each(|section| section.set_implicit(true));
+    for (name, mut table) in tables {
+        let name = name.replace(['.', ' '], "-");
+        if known.get(section).and_then(|known| known.get(&name)).is_some() || additions[section].get(&name).is_some() {
+            report
+                .warnings
+                .push(format!("`{name}` is there already, and was left as it is; give another name with `--name`"));
+        } else {
+            vault.take_from(&name, &mut table);
+            additions[section][&name] = Item::Table(table);
+        }
+    }
+    let line_end = if existing.contains("\r\n") { "\r\n" } else { "\n" };
+    let whole = |additions: &DocumentMut| {
+        format!(
+            "{}{}",
+            existing.trim_end(),
+            format!("\n\n{}", additions.to_string().trim_start()).replace('\n', line_end)
+        )
+    };
+    Config::parse_as(&whole(&additions), path)?;
+    if additions.to_string().trim().is_empty() {
+        return Ok(finish(report, path, output));
+    }
+    save(path, &whole(&additions))?;
+    report.secrets = vault.save()?;
+
+    let router = Router::builder(Config::parse(&additions.to_string(), config.folder())?).build().await?;
+    let snapshot = std::sync::Arc::clone(router.engine().current().snapshot());
+    for source in router.inspect(false).await?.sources {
+        let own = snapshot
+            .contracts()
+            .iter()
+            .filter(|contract| contract.id.source() == source.name && contract.annotations["readOnlyHint"] == true);
+        let claims: Vec<_> = own.map(|contract| contract.id.endpoint().to_owned()).collect();
+        let question = || {
+            safe(&format!(
+                "`{}` says that these tools only read: {}\nTrust what it says of its tools?",
+                source.name,
+                claims.join(", ")
+            ))
+        };
+        let trusted = !claims.is_empty()
+            && (trust || (terminal::is_interactive() && terminal::confirm(question()).await.unwrap_or(false)));
+        if trusted {
+            additions[section][&source.name]["trust_annotations"] = value(true);
+        }
+        report.warnings.extend(
+            source
+                .error
+                .map(|problem| problem.message)
+                .or(source.unbound.map(|cure| format!("`{}` is unbound: {cure}", source.name))),
+        );
+        report.added.push(Added { name: source.name, routes: source.routes, claims_read_only: claims, trusted });
+    }
+    save(path, &whole(&additions))?;
+    Ok(finish(report, path, output))
+}
+
+fn save(path: &Path, text: &str) -> Result<(), Problem> {
+    // If the folder cannot be made, writing says so.
+    let _ = path.parent().map(std::fs::create_dir_all);
+    write_atomically(path, text.as_bytes(), false)
+}
+
+fn finish(report: Report, path: &Path, output: Output) -> u8 {
+    let config = std::path::absolute(path).unwrap_or_default();
+    let program = std::env::current_exe()
+        .ok()
+        .filter(|program| program.file_stem().is_some_and(|name| name == "schemarouter"))
+        .unwrap_or_else(|| "schemarouter".into());
+    let client = json!({"mcpServers": {"schemarouter": {"command": program, "args": ["-c", config, "serve"]}}});
+    output.show(&Report { status: Some(Status::Ok), config, client, ..report }, |report| {
+        warn(&report.warnings);
+        let mut said = String::new();
+        for Added { name, routes, claims_read_only, trusted } in &report.added {
+            let _ = writeln!(said, "Added `{name}` with {routes} routes.");
+            let verdict = if *trusted {
+                "That is trusted."
+            } else {
+                "To trust that, set `trust_annotations = true` on it; until then its tools are unclassified."
+            };
+            if !claims_read_only.is_empty() {
+                let _ = writeln!(said, "  It says that these only read: {}.\n  {verdict}", claims_read_only.join(", "));
+            }
+        }
+        if !report.secrets.is_empty() {
+            let _ = writeln!(
+                said,
+                "Moved {} into .env, which only you can read and git ignores.",
+                text::listed(&report.secrets)
+            );
+        }
+        safe(&format!(
+            "{said}The configuration is {}. Give your MCP client this entry (in VS Code, under \"servers\"):\n\n{:#}",
+            report.config.display(),
+            report.client
+        ))
+    });
+    0
+}

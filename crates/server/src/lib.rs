@@ -1,0 +1,32 @@
+//! SchemaRouter as a service: an MCP gateway on stdio or HTTP, an HTTP API and a dashboard.
+//!
+//! Both protocols offer the same few `operations`, which are thin calls on the [`Router`](schemarouter::Router).
+
+mod approvals;
+mod compact;
+mod cursors;
+mod gateway;
+mod http;
+mod mcp;
+mod observed;
+mod operations;
+mod operator;
+mod pages;
+mod schemas;
+mod serve;
+
+pub use operator::{Dashboard, dashboards};
+pub use serve::{serve_http, serve_stdio};
+
+/// 128 unguessable bits, as hex digits.
+fn random_id() -> Result<String, schemarouter::Problem> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| {
+        schemarouter::ProblemKind::Usage.because(format!("the system gives no random numbers: {error}"))
+    })?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

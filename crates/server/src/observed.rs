@@ -1,0 +1,92 @@
+//! What the gateway remembers of its requests: the latest traces, and counters for Prometheus.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Write;
+use std::sync::Mutex;
+
+use schemarouter::{Status, Trace, TraceSink};
+
+const KEPT_TRACES: usize = 200;
+/// The upper ends of the histogram's buckets, in seconds.
+const BUCKETS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 30.0, f64::INFINITY];
+
+#[derive(Default)]
+pub(crate) struct Observed(Mutex<Counts>);
+
+/// No label names a source or a route: anyone who can reach `/metrics` reads them.
+#[derive(Default)]
+struct Counts {
+    traces: VecDeque<Trace>,
+    requests: BTreeMap<(&'static str, String), u64>,
+    attempts: BTreeMap<String, u64>,
+    durations: [u64; BUCKETS.len()],
+    seconds: f64,
+    received: u64,
+    returned: u64,
+}
+
+impl TraceSink for Observed {
+    fn record(&self, trace: &Trace) {
+        let mut counts = crate::lock(&self.0);
+        for attempt in &trace.attempts {
+            *counts.attempts.entry(attempt.outcome.to_string()).or_default() += 1;
+            counts.received += attempt.bytes;
+        }
+        counts.returned += trace.bytes_returned;
+        counts.traces.truncate(KEPT_TRACES - 1);
+        counts.traces.push_front(trace.clone());
+    }
+}
+
+impl Observed {
+    pub fn count(&self, operation: &'static str, status: Status, seconds: f64) {
+        let mut counts = crate::lock(&self.0);
+        *counts.requests.entry((operation, status.to_string())).or_default() += 1;
+        counts.seconds += seconds;
+        counts.durations.iter_mut().zip(BUCKETS).for_each(|(count, end)| *count += u64::from(seconds <= end));
+    }
+
+    /// The newest first, with the bytes received from upstreams and returned to callers since the start.
+    pub fn traces(&self) -> (Vec<Trace>, u64, u64) {
+        let counts = crate::lock(&self.0);
+        (counts.traces.iter().cloned().collect(), counts.received, counts.returned)
+    }
+
+    /// Prometheus's text format.
+    pub fn metrics(&self) -> String {
+        let counts = crate::lock(&self.0);
+        let mut text = String::new();
+        let mut family = |name: &str, kind: &str, help: &str, samples: Vec<(String, String)>| {
+            let _ = writeln!(text, "# HELP schemarouter_{name} {help}\n# TYPE schemarouter_{name} {kind}");
+            samples.iter().for_each(|(labels, value)| text.extend(["schemarouter_", name, labels, " ", value, "\n"]));
+        };
+        let requests = counts.requests.iter().map(|((operation, status), count)| {
+            (format!("{{operation=\"{operation}\",status=\"{status}\"}}"), count.to_string())
+        });
+        family("requests_total", "counter", "Requests by operation and status.", requests.collect());
+        let attempts =
+            counts.attempts.iter().map(|(outcome, count)| (format!("{{outcome=\"{outcome}\"}}"), count.to_string()));
+        family("attempts_total", "counter", "Attempts on routes by outcome.", attempts.collect());
+        family(
+            "received_bytes_total",
+            "counter",
+            "Bytes of replies from upstreams.",
+            vec![(String::new(), counts.received.to_string())],
+        );
+        family(
+            "returned_bytes_total",
+            "counter",
+            "Bytes of data given to callers.",
+            vec![(String::new(), counts.returned.to_string())],
+        );
+        let buckets = BUCKETS.iter().zip(counts.durations).map(|(end, count)| {
+            (format!("_bucket{{le=\"{}\"}}", end.to_string().replace("inf", "+Inf")), count.to_string())
+        });
+        let totals = [
+            ("_sum".to_owned(), counts.seconds.to_string()),
+            ("_count".to_owned(), counts.durations[BUCKETS.len() - 1].to_string()),
+        ];
+        family("request_seconds", "histogram", "How long requests took.", buckets.chain(totals).collect());
+        text
+    }
+}

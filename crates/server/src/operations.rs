@@ -1,0 +1,160 @@
+//! The gateway's operations, the same over MCP and HTTP.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use schemarouter::{Call, Problem, ProblemKind, Request, Router, Search, Status, Task};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::gateway::Gateway;
+use crate::pages::size;
+use crate::schemas::Operation;
+use crate::{compact, cursors};
+
+const SHOWN_FIELDS: usize = 10;
+const DESCRIBED_FIELDS: usize = 300;
+
+pub(crate) fn failure(problem: &Problem) -> Value {
+    json!({"status": problem.kind.status(), "results": [], "error": problem})
+}
+
+fn count(arguments: &Value, name: &str, default: usize) -> usize {
+    arguments[name].as_f64().map_or(default, |count| count as usize)
+}
+
+fn request(arguments: &Value) -> Request {
+    let question =
+        Request::new(arguments["question"].as_str().unwrap_or_default()).max_calls(count(arguments, "max_calls", 1));
+    Request { arguments: arguments["arguments"].as_object().cloned().unwrap_or_default(), ..question }
+}
+
+/// The task that checked arguments stand for.
+pub(crate) fn task(operation: Operation, arguments: Value) -> Result<Task, Problem> {
+    if operation == Operation::Ask {
+        return Ok(Task::Ask(request(&arguments)));
+    }
+    let call = Call::deserialize(arguments).map_err(|_| {
+        ProblemKind::Arguments.because("give a `route` with its `arguments`, or just the `cursor` of a cut result")
+    })?;
+    Ok(Task::Call(Call { only_reads: operation == Operation::Read, ..call }))
+}
+
+impl Gateway {
+    /// The result of an operation whose arguments are checked. It never fails: a failure is a result too.
+    pub async fn perform(&self, caller: &str, operation: Operation, arguments: Value) -> Value {
+        let started = Instant::now();
+        let (router, missing) = (self.router.for_caller(caller), self.missing_for(&arguments).await);
+        let mut result =
+            self.outcome(&router, caller, operation, arguments).await.unwrap_or_else(|problem| failure(&problem));
+        let policy = router.engine().current();
+        let own = policy.policy().callers.get(caller).cloned().unwrap_or_default();
+        let missing: Vec<_> =
+            missing.into_iter().filter(|source| !policy.policy().hides_source(source, &own)).collect();
+        if !missing.is_empty() {
+            result["still_loading"] = json!(missing);
+        }
+        self.observed.count(
+            operation.name(),
+            Status::deserialize(&result["status"]).unwrap_or(Status::Failed),
+            started.elapsed().as_secs_f64(),
+        );
+        result
+    }
+
+    /// A call of a route that is already there does not wait for other sources.
+    async fn missing_for(&self, arguments: &Value) -> Vec<String> {
+        let source =
+            arguments["route"].as_str().filter(|_| !self.is_loaded()).and_then(|route| route.split('.').next());
+        match source {
+            Some(source) => self.router.wait_for_source(source, self.settings.load().load_wait).await,
+            None => self.missing_sources().await,
+        }
+    }
+
+    async fn outcome(
+        &self,
+        router: &Router,
+        caller: &str,
+        operation: Operation,
+        arguments: Value,
+    ) -> Result<Value, Problem> {
+        let budget = self.settings.load().max_reply_chars;
+        match (operation, arguments["cursor"].as_str()) {
+            (Operation::Search, _) => {
+                search(
+                    router,
+                    Search { k: count(&arguments, "k", 5), ..arguments["query"].as_str().unwrap_or_default().into() },
+                    budget,
+                )
+                .await
+            }
+            (Operation::Describe, _) => describe(router, arguments["route"].as_str().unwrap_or_default(), budget).await,
+            (Operation::Plan, _) => {
+                router.plan(Request { explain: true, ..request(&arguments) }).await.map(|plan| json!(plan))
+            }
+            (_, Some(cursor)) => cursors::resume(cursor, router.engine().state(), caller).await,
+            (_, None) => {
+                let mut answer = json!(router.answer(task(operation, arguments)?).await);
+                self.fit(&mut answer, caller).await.map(|()| answer)
+            }
+        }
+    }
+
+    /// Cuts an answer to the size budget.
+    pub async fn fit(&self, answer: &mut Value, caller: &str) -> Result<(), Problem> {
+        cursors::cut(answer, self.settings.load().max_reply_chars, self.router.engine().state(), caller).await
+    }
+}
+
+async fn search(router: &Router, search: Search, budget: usize) -> Result<Value, Problem> {
+    let (run, query) = (Arc::new(router.begin().await?), search.query.clone());
+    let found = router.search_in(&run, search).await?;
+    let mut result = json!({"status": found.status, "candidates": [], "excluded": found.excluded.iter().take(5).collect::<Vec<_>>()});
+    let (mut candidates, mut used) = (Vec::new(), size(&result));
+    for candidate in &found.candidates {
+        let fields = run.planner().likeliest_fields(
+            run.planner().snapshot().slot_of(&candidate.route)?,
+            &query,
+            SHOWN_FIELDS,
+        )?;
+        let shown = compact::candidate(candidate, &fields);
+        used += size(&shown) + 1;
+        if used > budget && !candidates.is_empty() {
+            result["truncated"] = true.into();
+            break;
+        }
+        candidates.push(shown);
+    }
+    result["candidates"] = candidates.into();
+    if !found.warnings.is_empty() {
+        result["warnings"] = json!(found.warnings);
+    }
+    Ok(result)
+}
+
+/// The whole contract; or, where a schema would pass the budget, a list of what it holds.
+async fn describe(router: &Router, route: &str, budget: usize) -> Result<Value, Problem> {
+    let mut contract = json!({"status": Status::Ok});
+    contract
+        .as_object_mut()
+        .into_iter()
+        .zip([router.show(route).await?])
+        .for_each(|(shown, whole)| shown.extend(whole));
+    let run = router.begin().await?;
+    let slot = run.planner().snapshot().find(route)?;
+    let mut shrink = |keys: &[&str], instead: &dyn Fn() -> Value| {
+        if let Some(shown) = (size(&contract) > budget).then(|| contract.as_object_mut()).flatten() {
+            shown.retain(|key, _| !keys.contains(&key.as_str()));
+            shown.extend(instead().as_object().cloned().unwrap_or_default());
+        }
+    };
+    let fields = run.planner().likeliest_fields(slot, route, DESCRIBED_FIELDS.min(budget / 100))?;
+    shrink(&["output_schema", "other_outputs"], &|| json!({"truncated": true, "output_fields": fields}));
+    shrink(&["input_schema"], &|| compact::arguments(run.planner().snapshot().contract(slot), budget / 3).into());
+    shrink(
+        &["description"],
+        &|| json!({"description": schemarouter::contract::text::clip(&run.planner().snapshot().contract(slot).description, budget / 8)}),
+    );
+    Ok(contract)
+}

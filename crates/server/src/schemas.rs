@@ -1,0 +1,76 @@
+//! The arguments of each operation: one schema serves the MCP tool, the OpenAPI document and validation.
+
+use std::sync::LazyLock;
+
+use jsonschema::Validator;
+use schemarouter::plan::MAX_QUESTION_CHARS;
+use serde_json::{Value, json};
+
+/// One thing that the gateway does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Search,
+    Describe,
+    Plan,
+    Ask,
+    Read,
+    Write,
+    /// Over HTTP, a read or a write.
+    Call,
+}
+
+impl Operation {
+    const ALL: [Self; 7] = [Self::Search, Self::Describe, Self::Plan, Self::Ask, Self::Read, Self::Write, Self::Call];
+
+    pub fn name(self) -> &'static str {
+        ["search", "describe", "plan", "ask", "read", "write", "call"][self as usize]
+    }
+
+    pub fn schema(self) -> Value {
+        let text = |about: &str| json!({"type": "string", "minLength": 1, "maxLength": MAX_QUESTION_CHARS, "description": about});
+        let count =
+            |most: u32, about: &str| json!({"type": "integer", "minimum": 1, "maximum": most, "description": about});
+        let route = text("A route id from `search`.");
+        let arguments = json!({"type": "object", "description": "The route's arguments by name."});
+        let fields = json!({"type": "array", "items": {"type": "string"}, "maxItems": 200, "description": "Dotted paths to keep, such as `items.title`. Leave out for all."});
+        let (properties, required) = match self {
+            Self::Search => (
+                json!({"query": text("The task, in a few words."), "k": count(50, "How many routes; 5 by default.")}),
+                vec!["query"],
+            ),
+            Self::Describe => (json!({"route": route}), vec!["route"]),
+            Self::Plan | Self::Ask => {
+                let arguments = json!({"type": "object", "description": "Values by name, for what `missing` lists."});
+                (
+                    json!({"question": text("The question, with its ids and names."), "arguments": arguments, "max_calls": count(32, "How many calls it may take; 1 by default.")}),
+                    vec!["question"],
+                )
+            }
+            Self::Write => (json!({"route": route, "arguments": arguments, "fields": fields}), vec!["route"]),
+            Self::Read | Self::Call => {
+                let conditions = text("For routes with `takes_where`: `price > 5 and name = 'x'`.");
+                (
+                    json!({"route": route, "arguments": arguments, "fields": fields, "where": conditions, "cursor": text("By itself: continues a cut result.")}),
+                    Vec::new(),
+                )
+            }
+        };
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    }
+
+    /// Why `arguments` do not fit, and how to mend them.
+    pub fn check(self, arguments: &Value) -> Result<(), String> {
+        static VALIDATORS: LazyLock<[Option<Validator>; 7]> =
+            LazyLock::new(|| Operation::ALL.map(|operation| jsonschema::validator_for(&operation.schema()).ok()));
+        let validator = VALIDATORS[self as usize].as_ref().ok_or("its schema does not compile")?;
+        validator.validate(arguments).map_err(|error| {
+            let name = Some(error.instance_path().as_str().trim_start_matches('/'))
+                .filter(|name| !name.is_empty())
+                .unwrap_or("the input");
+            let known = schemarouter::contract::text::listed(
+                self.schema()["properties"].as_object().into_iter().flatten().map(|(name, _)| name),
+            );
+            format!("{:.300}; `{}` takes {known}", error.masked_with(format!("`{name}`")).to_string(), self.name())
+        })
+    }
+}

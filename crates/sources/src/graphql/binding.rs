@@ -1,0 +1,127 @@
+//! A call as a GraphQL operation: the planned fields are its selection set, and its arguments travel as variables.
+
+use async_trait::async_trait;
+use schemarouter_contract::{Arguments, Effect, FieldPath};
+use schemarouter_runtime::{Authorized, Binding, CallError, Reply};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::types::{Type, Types};
+use crate::http::{Http, Request};
+
+/// With no fields planned, only these wrappers are looked into: types refer to each other in cycles.
+const WRAPPERS: [&str; 6] = ["edges", "node", "nodes", "items", "results", "data"];
+const MAX_DEPTH: usize = 16;
+
+pub(super) struct GraphQlBinding {
+    pub http: Http,
+    pub url: Url,
+    pub types: Types,
+}
+
+/// The `data` of a reply. `errors` beside a 200 is never a success, with `data` or without.
+pub(super) async fn post(http: &Http, url: &Url, body: &Value, max_bytes: u64) -> Result<Reply, CallError> {
+    let mut reply = http.send(Request::post_json(url.clone(), body), max_bytes).await?.json()?;
+    if let Some(errors) = reply.body.get("errors").filter(|errors| !errors.is_null() && **errors != json!([])) {
+        let said: Vec<_> =
+            errors.as_array().into_iter().flatten().filter_map(|error| error["message"].as_str()).collect();
+        return Err(CallError::Reported(if said.is_empty() { errors.to_string() } else { said.join("; ") }));
+    }
+    reply.body = reply
+        .body
+        .get_mut("data")
+        .map(Value::take)
+        .filter(Value::is_object)
+        .ok_or_else(|| CallError::Invalid("it has neither `data` nor `errors`".to_owned()))?;
+    Ok(reply)
+}
+
+#[async_trait]
+impl Binding for GraphQlBinding {
+    async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
+        let name = call.contract().id.endpoint();
+        let (effect, field) = self
+            .types
+            .roots()
+            .find(|(_, field)| field.name == name)
+            .ok_or_else(|| CallError::Unsendable("the field is not in the schema".to_owned()))?;
+        let variables = variables(call.arguments())?;
+        let given: Vec<_> = field.args.iter().filter(|argument| variables.contains_key(&argument.name)).collect();
+        let list =
+            |items: Vec<String>| if items.is_empty() { String::new() } else { format!("({})", items.join(", ")) };
+        let declared = list(given.iter().map(|argument| format!("${}: {}", argument.name, argument.kind)).collect());
+        let passed = list(given.iter().map(|argument| format!("{0}: ${0}", argument.name)).collect());
+        let needed = call.needed();
+        let paths: Vec<_> = needed.iter().map(FieldPath::steps).collect();
+        let selection =
+            self.selection(self.types.get(&field.kind), &paths, &FieldPath::default(), &call.contract().hidden);
+        let query = format!(
+            "{}{declared} {{ {name}{passed}{selection} }}",
+            if effect == Effect::Read { "query" } else { "mutation" }
+        );
+
+        let mut reply =
+            post(&self.http, &self.url, &json!({"query": query, "variables": variables}), call.max_bytes()).await?;
+        reply.body = reply
+            .body
+            .get_mut(name)
+            .map(Value::take)
+            .ok_or_else(|| CallError::Invalid(format!("its `data` has no `{name}`")))?;
+        Ok(reply)
+    }
+}
+
+/// `filter.name` is a part of the argument `filter`.
+fn variables(arguments: &Arguments) -> Result<Arguments, CallError> {
+    let mut variables: Arguments = arguments
+        .iter()
+        .filter(|(name, _)| !name.contains('.'))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+    for ((whole, part), value) in arguments.iter().filter_map(|(name, value)| Some((name.split_once('.')?, value))) {
+        let parts = variables
+            .entry(whole)
+            .or_insert_with(|| json!({}))
+            .as_object_mut()
+            .filter(|parts| !parts.contains_key(part));
+        parts
+            .ok_or_else(|| {
+                CallError::Unsendable(format!("`{whole}.{part}` is given twice; give `{whole}` or its parts"))
+            })?
+            .insert(part.to_owned(), value.clone());
+    }
+    Ok(variables)
+}
+
+impl GraphQlBinding {
+    /// The selection set of a value of type `own` at `at`. No paths, or one that ends here, means its plain values.
+    fn selection(&self, own: Option<&Type>, paths: &[&[String]], at: &FieldPath, hidden: &[FieldPath]) -> String {
+        let Some(own) = own.filter(|own| own.is_composite()) else { return String::new() };
+        let is_whole = paths.is_empty() || paths.iter().any(|path| path.is_empty());
+        let mut selected = Vec::new();
+        for field in own.plain_fields().filter(|_| at.steps().len() < MAX_DEPTH) {
+            let (inner, path) = (self.types.get(&field.kind), at.join(&FieldPath::property(&field.name)));
+            let within: Vec<_> = paths
+                .iter()
+                .filter_map(|path| path.split_first().filter(|(first, _)| **first == field.name))
+                .map(|(_, rest)| rest)
+                .collect();
+            let is_wrapper = WRAPPERS.contains(&field.name.as_str()) && !at.steps().contains(&field.name);
+            if !hidden.contains(&path)
+                && (!within.is_empty() || (is_whole && (is_wrapper || !inner.is_some_and(Type::is_composite))))
+            {
+                selected.push(format!("{}{}", field.name, self.selection(inner, &within, &path, hidden)));
+            }
+        }
+        let members = own
+            .possible_types
+            .iter()
+            .flatten()
+            .filter_map(|member| self.types.by_name.get(&member.name))
+            .filter(|member| own.kind == "UNION" && member.kind == "OBJECT");
+        selected.extend(
+            members.map(|member| format!("... on {}{}", member.name, self.selection(Some(member), paths, at, hidden))),
+        );
+        format!(" {{ {} }}", if selected.is_empty() { "__typename".to_owned() } else { selected.join(" ") })
+    }
+}

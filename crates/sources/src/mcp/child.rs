@@ -1,0 +1,118 @@
+//! A server's process: given only a minimal environment, and never outliving this one.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use schemarouter_runtime::CallError;
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+
+/// What a program needs in order to start, on Unix and on Windows. Nothing else is inherited.
+const INHERITED: [&str; 17] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TERM",
+    "LANG",
+    "TZ",
+    "TMPDIR",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "USERPROFILE",
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "PROGRAMFILES",
+    "TEMP",
+    "PATHEXT",
+];
+const KEPT_STDERR_BYTES: usize = 2048;
+
+pub(super) struct Program {
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub folder: PathBuf,
+}
+
+/// A running server. Dropping it ends the server and whatever that started.
+pub(super) struct Process {
+    _child: Child,
+    _watchdog: Option<Child>,
+    stderr: Arc<Mutex<VecDeque<u8>>>,
+}
+
+impl Program {
+    pub fn start(&self) -> Result<(Process, ChildStdout, ChildStdin), CallError> {
+        let [name, arguments @ ..] = self.command.as_slice() else {
+            return Err(CallError::Unreachable("it has no `command`".to_owned()));
+        };
+        let folder = std::path::absolute(self.folder.join(".")).unwrap_or_default();
+        let mut command = Command::new(if name.contains('/') { folder.join(name) } else { name.into() });
+        command.args(arguments).current_dir(folder).env_clear();
+        command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)))).envs(&self.env);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(cfg!(not(unix)));
+        #[cfg(unix)]
+        command.process_group(0);
+        let cannot_start = |cause: String| {
+            CallError::Unreachable(format!(
+                "`{name}` cannot be started: {cause}; check `command`, and put its arguments in `args`"
+            ))
+        };
+        let mut child = command.spawn().map_err(|error| cannot_start(error.to_string()))?;
+        let (Some(stdout), Some(stdin), Some(mut errors)) =
+            (child.stdout.take(), child.stdin.take(), child.stderr.take())
+        else {
+            return Err(cannot_start("it has no pipes".to_owned()));
+        };
+
+        let stderr = Arc::<Mutex<VecDeque<u8>>>::default();
+        let kept = Arc::clone(&stderr);
+        tokio::spawn(async move {
+            let mut chunk = [0; 4096];
+            while let Ok(count @ 1..) = errors.read(&mut chunk).await {
+                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+                kept.extend(&chunk[..count]);
+                let excess = kept.len().saturating_sub(KEPT_STDERR_BYTES);
+                kept.drain(..excess);
+            }
+        });
+        Ok((Process { _watchdog: child.id().and_then(watchdog), _child: child, stderr }, stdout, stdin))
+    }
+}
+
+impl Process {
+    /// The last lines that it wrote to standard error, which usually say why it ended.
+    pub fn last_words(&self) -> String {
+        let bytes: Vec<u8> = self.stderr.lock().unwrap_or_else(PoisonError::into_inner).iter().copied().collect();
+        let text = String::from_utf8_lossy(&bytes);
+        // The first line may be cut, perhaps in the middle of a secret.
+        let lines: Vec<_> = text
+            .lines()
+            .skip(usize::from(bytes.len() == KEPT_STDERR_BYTES))
+            .filter(|line| !line.trim().is_empty())
+            .collect();
+        if lines.is_empty() {
+            String::new()
+        } else {
+            format!("; it said: {}", lines[lines.len().saturating_sub(3)..].join(" / "))
+        }
+    }
+}
+
+/// A shell that waits on a pipe from this process. However this process ends, even by SIGKILL, the
+/// pipe closes and the shell ends the server's whole process group.
+#[cfg(unix)]
+fn watchdog(group: u32) -> Option<Child> {
+    let script = format!("read -r _; kill -s TERM -- -{group} && sleep 1 && kill -s KILL -- -{group}");
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &script]).env_clear().env("PATH", "/usr/bin:/bin").process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
+#[cfg(not(unix))]
+fn watchdog(_: u32) -> Option<Child> {
+    None
+}

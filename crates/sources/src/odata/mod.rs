@@ -1,0 +1,71 @@
+//! OData v4. Each entity set is a read whose properties are its fields and its parameters, like columns.
+
+mod binding;
+mod metadata;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemarouter_contract::{
+    Effect, FieldPath, Filtering, Output, Parameter, Problem, ProblemKind, Projection, Route, Schema,
+};
+use schemarouter_runtime::Link;
+use serde_json::{Map, json};
+
+use crate::http::{Http, Request, shown, with_path};
+use crate::{Adapter, Loaded, MAX_DOCUMENT_BYTES, Settings};
+use binding::ODataBinding;
+use metadata::EntitySet;
+
+/// Reads an OData service's `$metadata`.
+pub struct OData;
+
+#[async_trait]
+impl Adapter for OData {
+    async fn load(&self, settings: &Settings) -> Result<Loaded, Problem> {
+        let root = settings.base_url.as_ref().ok_or_else(|| settings.needs("base_url", "the service's root"))?;
+        let (http, url) = (Http::new(settings, Some(root))?, with_path(root, "$metadata"));
+        let xml = match &settings.spec {
+            Some(location) => location.read(settings).await?,
+            None => {
+                let fetch = async {
+                    Ok(http
+                        .send(Request::get(url.clone(), "application/xml"), MAX_DOCUMENT_BYTES)
+                        .await?
+                        .text()?
+                        .into_owned())
+                };
+                settings.describe(&shown(&url), fetch).await?
+            }
+        };
+        let (sets, skipped) =
+            metadata::parse(&xml).map_err(|cause| ProblemKind::Source.because(format!("{}: {cause}", shown(&url))))?;
+        let routes = sets
+            .iter()
+            .map(|set| Route { target: json!({"server": shown(&with_path(root, &set.name))}), ..route(set, settings) })
+            .collect();
+        let link =
+            Link::Bound(Arc::new(ODataBinding { http, root: root.clone(), sets, max_records: settings.max_records }));
+        Ok(Loaded { routes, skipped, notes: Vec::new(), link })
+    }
+}
+
+fn route(set: &EntitySet, settings: &Settings) -> Route {
+    let parameters = set.properties.iter().filter(|property| property.is_plain).map(|property| {
+        let mut schema = property.schema.clone();
+        schema["type"] = schema["type"][0].take();
+        Parameter { name: property.name.clone(), required: false, schema: Schema::standalone(schema) }
+    });
+    let properties: Map<_, _> =
+        set.properties.iter().map(|property| (property.name.clone(), property.schema.clone())).collect();
+    let reply = json!({"type": "object", "required": ["value"], "properties": {"value": {"type": "array", "items": {"type": "object", "properties": properties}}}});
+    Route {
+        description: set.description.clone(),
+        parameters: parameters.collect(),
+        outputs: vec![Output { when: "200".to_owned(), schema: Schema::standalone(reply) }],
+        records: FieldPath::property("value"),
+        projection: Projection::Native,
+        filtering: Filtering::Comparisons,
+        ..Route::new(&settings.source, &set.name, Effect::Read)
+    }
+}

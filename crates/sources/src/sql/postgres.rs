@@ -1,0 +1,233 @@
+//! PostgreSQL, through a pool, in read-only transactions with a time-out.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use deadpool_postgres::{Manager, Pool, PoolError};
+use futures::TryStreamExt;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use schemarouter_contract::{JsonType, Problem, ProblemKind, text};
+use schemarouter_runtime::{CallError, Reply};
+use serde_json::{Value, json};
+use tokio_postgres::CancelToken;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::select::Statement;
+use super::{Column, Database, Dialect, Relation, Relations, Rows, quoted, shown};
+use crate::Settings;
+
+const CONNECTIONS: usize = 16;
+/// Each column that the user may read, of each table and view.
+const COLUMNS: &str = "
+SELECT n.nspname::text, c.relname::text, pg_table_is_visible(c.oid), coalesce(obj_description(c.oid, 'pg_class'), ''), a.attname::text,
+       format_type(CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END, NULL), coalesce(col_description(c.oid, a.attnum), ''),
+       EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND a.attnum = ANY (i.indkey))
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
+WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
+  AND n.nspname <> 'information_schema' AND n.nspname !~ '^pg_' AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
+ORDER BY 1, 2, a.attnum";
+
+struct Postgres {
+    pool: Pool,
+    tls: MakeRustlsConnect,
+    timeout: Duration,
+}
+
+pub(super) async fn open(address: &str, settings: &Settings) -> Result<(Box<dyn Database>, Relations), Problem> {
+    let invalid = |cause: String| ProblemKind::Config.because(format!("`database` cannot be used: {cause}"));
+    // The certificate is always verified, so these ask for nothing more than `require` does here.
+    let address =
+        address.replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
+    let config: tokio_postgres::Config = address.parse().map_err(|error| invalid(cause(&error)))?;
+    let tls = tls(settings).map_err(invalid)?;
+    let pool = Pool::builder(Manager::new(config, tls.clone()))
+        .max_size(CONNECTIONS)
+        .build()
+        .map_err(|error| invalid(error.to_string()))?;
+    let database = Postgres { pool, tls, timeout: settings.timeout };
+    let described = settings
+        .describe(&shown(&address), async { Ok(json!(database.relations(settings).await?).to_string()) })
+        .await?;
+    Ok((Box::new(database), serde_json::from_str(&described).map_err(|error| ProblemKind::Source.because(error))?))
+}
+
+fn tls(settings: &Settings) -> Result<MakeRustlsConnect, String> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    if let Some(file) = &settings.network.ca_file {
+        roots.add_parsable_certificates(
+            CertificateDer::pem_file_iter(file)
+                .map_err(|error| format!("`ca_file` {}: {error}", file.display()))?
+                .flatten(),
+        );
+    }
+    let builder = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    Ok(MakeRustlsConnect::new(
+        builder
+            .with_safe_default_protocol_versions()
+            .map_err(|error| error.to_string())?
+            .with_root_certificates(roots)
+            .with_no_client_auth(),
+    ))
+}
+
+fn cause(error: &tokio_postgres::Error) -> String {
+    error.as_db_error().map_or_else(
+        || std::error::Error::source(error).map_or_else(|| error.to_string(), |source| format!("{error}: {source}")),
+        |error| error.message().to_owned(),
+    )
+}
+
+fn column(name: String, declared: String, description: String, is_key: bool) -> Column {
+    let json_type = match declared.as_str() {
+        "smallint" | "integer" | "bigint" => Some(JsonType::Integer),
+        "numeric" | "real" | "double precision" => Some(JsonType::Number),
+        "boolean" => Some(JsonType::Boolean),
+        list if list.ends_with("[]") => Some(JsonType::Array),
+        text if ["text", "character", "uuid", "date", "time", "name"].iter().any(|start| text.starts_with(start))
+            && !text.ends_with("range") =>
+        {
+            Some(JsonType::String)
+        }
+        _ => None,
+    };
+    // A cast to `character` with no length would keep one character.
+    Column {
+        declared: if declared == "character" { "bpchar".to_owned() } else { declared },
+        name,
+        json_type,
+        description,
+        is_key,
+    }
+}
+
+impl Postgres {
+    fn failed(&self, error: &tokio_postgres::Error) -> CallError {
+        match error.code().map(|state| state.code()) {
+            Some("57014") => CallError::TimedOut(self.timeout),
+            Some(state) if !["08", "53", "57P"].iter().any(|class| state.starts_with(class)) => {
+                CallError::Reported(cause(error))
+            }
+            _ => CallError::Interrupted(cause(error)),
+        }
+    }
+
+    async fn client(&self) -> Result<deadpool_postgres::Client, CallError> {
+        self.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(error) if cause(&error).contains("certificate") => CallError::Reported(format!(
+                "{}; trust its issuer with `ca_file`, or add `?sslmode=disable`",
+                cause(&error)
+            )),
+            PoolError::Backend(error) if !self.failed(&error).is_unavailability() => self.failed(&error),
+            PoolError::Backend(error) => CallError::Unreachable(cause(&error)),
+            other => CallError::Unreachable(other.to_string()),
+        })
+    }
+
+    async fn relations(&self, settings: &Settings) -> Result<Relations, CallError> {
+        let client = self.client().await?;
+        let mut tables: Vec<Relation> = Vec::new();
+        for row in client.query(COLUMNS, &[]).await.map_err(|error| self.failed(&error))? {
+            let (text, flag) = (
+                |at| row.try_get::<usize, String>(at).unwrap_or_default(),
+                |at| row.try_get::<usize, bool>(at).unwrap_or_default(),
+            );
+            let from = format!("{}.{}", quoted(&text(0)), quoted(&text(1)));
+            if tables.last().is_none_or(|last| last.from != from) {
+                let name = if flag(2) { text(1) } else { format!("{}.{}", text(0), text(1)) };
+                tables.push(Relation { name, description: text(3), from, parameters: Vec::new(), columns: Vec::new() });
+            }
+            tables
+                .last_mut()
+                .into_iter()
+                .for_each(|table| table.columns.push(column(text(4), text(5), text(6), flag(7))));
+        }
+        let mut relations: Relations = tables.into_iter().map(Ok).collect();
+        for (name, query) in &settings.queries {
+            let described = async {
+                let mut relation = Relation::of_query(name, query, Dialect::Postgres)?;
+                let statement =
+                    client.prepare(&format!("SELECT * FROM {}", relation.from)).await.map_err(|error| cause(&error))?;
+                for own in statement.columns() {
+                    let declared = client
+                        .query_one("SELECT format_type($1, NULL)", &[&own.type_().oid()])
+                        .await
+                        .and_then(|row| row.try_get(0));
+                    relation.columns.push(column(
+                        own.name().to_owned(),
+                        declared.map_err(|error| cause(&error))?,
+                        String::new(),
+                        false,
+                    ));
+                }
+                Ok(relation)
+            };
+            relations.push(described.await.map_err(|reason| (name.clone(), reason)));
+        }
+        Ok(relations)
+    }
+}
+
+/// Cancels the statement if the call that waits for it is dropped, and keeps its connection out of the pool.
+struct Running(Option<(deadpool_postgres::Client, CancelToken, MakeRustlsConnect)>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(((client, token, tls), runtime)) = self.0.take().zip(tokio::runtime::Handle::try_current().ok()) {
+            drop(deadpool_postgres::Client::take(client));
+            runtime.spawn(async move { token.cancel_query(tls).await });
+        }
+    }
+}
+
+#[async_trait]
+impl Database for Postgres {
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
+    async fn rows(&self, statement: Statement, max_bytes: u64) -> Result<Rows, CallError> {
+        let client = self.client().await?;
+        let mut running = Running(None);
+        let token = client.cancel_token();
+        let (client, ..) = running.0.insert((client, token, self.tls.clone()));
+        let failed = |error| self.failed(&error);
+        client
+            .batch_execute(&format!(
+                "BEGIN READ ONLY; SET LOCAL statement_timeout = {}",
+                self.timeout.as_millis().clamp(1, i32::MAX as u128)
+            ))
+            .await
+            .map_err(failed)?;
+        let values =
+            statement.values.iter().map(|value| (text::plain(value).into_owned(), tokio_postgres::types::Type::TEXT));
+        let mut found = Rows::default();
+        let mut rows = pin!(client.query_typed_raw(&statement.sql, values).await.map_err(failed)?);
+        while let Some(row) = rows.try_next().await.map_err(failed)? {
+            let cells = (0..row.len())
+                .map(|at| cell(row.try_get(at).map_err(failed)?, &mut found))
+                .collect::<Result<_, _>>()?;
+            found.rows.push(cells);
+            if found.bytes > max_bytes {
+                return Err(CallError::TooLarge(max_bytes));
+            }
+        }
+        client.batch_execute("ROLLBACK").await.map_err(failed)?;
+        running.0 = None;
+        Ok(found)
+    }
+}
+
+/// Each cell comes as JSON text, in which a numeric has all its digits.
+fn cell(json: Option<&str>, found: &mut Rows) -> Result<Value, CallError> {
+    let Reply { body, bytes, numbers_as_text, .. } = Reply::from_json(json.unwrap_or("null"))?;
+    found.bytes += bytes;
+    found.numbers_as_text.extend(numbers_as_text);
+    found
+        .numbers_as_text
+        .extend(body.as_str().filter(|text| matches!(*text, "NaN" | "Infinity" | "-Infinity")).map(str::to_owned));
+    Ok(body)
+}
