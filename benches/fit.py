@@ -58,7 +58,9 @@ def fit_routes(examples: list[Example]) -> Vector:
             scores = e.routes @ weights
             everything, right = logsumexp(scores), logsumexp(scores[e.right_routes])
             total += everything - right
-            gradient += (np.exp(scores - everything) - np.exp(np.where(e.right_routes, scores - right, -np.inf))) @ e.routes
+            gradient += (
+                np.exp(scores - everything) - np.exp(np.where(e.right_routes, scores - right, -np.inf))
+            ) @ e.routes
         return total, gradient
 
     return np.asarray(minimize(loss, np.zeros(usable[0].routes.shape[1]), jac=True, method="L-BFGS-B").x)
@@ -102,7 +104,9 @@ def main() -> None:
         weights = fit_routes([e for e in examples if e.set_name != name])
         answerable = [e for e in examples if e.set_name == name and e.answerable and len(e.routes)]
         shares[name] = float(np.mean([e.right_routes[np.argmax(e.routes @ weights)] for e in answerable]))
-    print(json.dumps({name: round(share, 2) for name, share in shares.items()}), f"mean {np.mean([*shares.values()]):.3f}")
+    print(
+        json.dumps({name: round(share, 2) for name, share in shares.items()}), f"mean {np.mean([*shares.values()]):.3f}"
+    )
 
     if options.write:
         judged = [e for e in examples if e.signals]
@@ -110,8 +114,12 @@ def main() -> None:
         fields = np.concatenate([e.fields for e in examples]), np.concatenate([e.right_fields for e in examples])
         fitted = {
             "route": named(sample["route_features"], fit_routes(examples)),
-            "answerable": named(sample["signal_names"], fit_logistic(signals, np.array([e.answerable for e in judged]))),
-            "right": named(sample["signal_names"], fit_logistic(signals, np.array([e.right_routes[0] for e in judged]))),
+            "answerable": named(
+                sample["signal_names"], fit_logistic(signals, np.array([e.answerable for e in judged]))
+            ),
+            "right": named(
+                sample["signal_names"], fit_logistic(signals, np.array([e.right_routes[0] for e in judged]))
+            ),
             "field": named(sample["field_features"], fit_logistic(*fields)),
             "thresholds": json.loads(options.write.read_text())["thresholds"],
         }

@@ -100,7 +100,9 @@ def test_a_temperature_selects_its_own_measurements(project, laboratory, questio
 def test_a_temperature_nobody_measured_never_gets_the_nearest_value(project, laboratory):
     output = project.ask("band gap of GaAs at 301 K")
 
-    assert output["status"] == "no_route"
+    # The temperature is a column here, so only the rows can say that nobody measured it.
+    assert only_result(output)["data"] == []
+    assert "has no record that matches" in str(output)
 
 
 @pytest.fixture

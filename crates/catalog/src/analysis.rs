@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use schemarouter_contract::{Contract, JsonType, Shape};
 use serde::Serialize;
 
-use crate::tune;
 use crate::words::{self, Term};
 
 /// How many levels of a reply are indexed.
@@ -96,31 +95,31 @@ impl<'a> Analyser<'a> {
             Some(http) => {
                 let has_own_name = !contract.id.endpoint().ends_with(&http.path);
                 let name = if has_own_name { contract.id.endpoint() } else { "" };
-                self.add(name, Place::Name, tune("hname", 1.0), 0.8, contract.summary.is_empty());
+                self.add(name, Place::Name, 1.0, 0.8, contract.summary.is_empty());
                 for (at, piece) in http.path.split(['{', '}']).enumerate() {
                     let literal = at % 2 == 0;
                     self.add(
                         piece,
                         Place::Path,
-                        if literal { tune("path", 1.5) } else { 0.0 },
+                        if literal { 1.5 } else { 0.0 },
                         if literal { 1.0 } else { 0.6 },
                         literal,
                     );
                 }
             }
-            None => self.add(contract.id.endpoint(), Place::Name, tune("name", 2.0), 1.0, true),
+            None => self.add(contract.id.endpoint(), Place::Name, 2.0, 1.0, true),
         }
-        self.add(head(&contract.summary, DETAIL_BYTES), Place::Name, tune("summary", 1.5), 1.0, true);
+        self.add(head(&contract.summary, DETAIL_BYTES), Place::Name, 1.5, 1.0, true);
         contract.aliases.iter().for_each(|alias| self.add(alias, Place::Name, 3.0, 1.0, false));
         contract.tags.iter().for_each(|tag| self.add(tag, Place::Description, 0.5, 0.6, false));
         self.add(&contract.source.provider, Place::Description, 0.1, 0.4, false);
         self.add(head(&contract.description, DESCRIPTION_BYTES), Place::Description, 1.0, 0.5, false);
         for parameter in &contract.parameters {
             let shape = parameter.schema.shape();
-            self.add(&parameter.name, Place::Parameters, tune("pname", 0.7), 0.6, false);
-            self.add(head(shape.text("description"), DETAIL_BYTES), Place::Parameters, tune("pdesc", 0.4), 0.3, false);
+            self.add(&parameter.name, Place::Parameters, 0.7, 0.6, false);
+            self.add(head(shape.text("description"), DETAIL_BYTES), Place::Parameters, 0.4, 0.3, false);
             for choice in shape.element().choices().into_iter().take(MAX_CHOICES).filter_map(|choice| choice.as_str()) {
-                self.add(choice, Place::Parameters, tune("enum", 0.6), 0.6, false);
+                self.add(choice, Place::Parameters, 0.6, 0.6, false);
             }
         }
         for field in &contract.fields {

@@ -7,8 +7,14 @@ use rustc_hash::FxHashMap;
 use crate::analysis::Place;
 use crate::lexicon::{Lexicon, Sense};
 use crate::words::Term;
-use crate::{Part, Slot, tune};
+use crate::{Part, Slot};
 
+/// BM25's `k1`.
+const SATURATION: f32 = 1.2;
+/// BM25's `b`.
+const LENGTH_WEIGHT: f32 = 0.6;
+/// What a route counts towards a word's commonness when only its reply has the word.
+const FIELD_ONLY: f32 = 0.5;
 /// What one word says for one route.
 #[derive(Clone, Copy, Debug)]
 pub struct Evidence {
@@ -39,7 +45,6 @@ pub(crate) struct Index {
 
 impl Index {
     pub fn build(parts: &[Arc<Part>]) -> Self {
-        let (saturation, length_weight) = (tune("k1", 1.2), tune("b", 0.6));
         let analysed: Vec<_> = parts.iter().flat_map(|part| &part.analysis().routes).collect();
         let lengths: Vec<f32> = analysed.iter().map(|route| route.iter().map(|found| found.frequency).sum()).collect();
         let mean_length = (lengths.iter().sum::<f32>() / analysed.len().max(1) as f32).max(1.0);
@@ -49,7 +54,7 @@ impl Index {
         for found in analysed.iter().copied().flatten() {
             let (routes, weight) = counts.entry(found.term).or_default();
             *routes += 1;
-            *weight += if found.frequency > 0.0 { 1.0 } else { found.strength * tune("fdf", 0.5) };
+            *weight += if found.frequency > 0.0 { 1.0 } else { found.strength * FIELD_ONLY };
         }
         let reserve = |(term, (routes, weight))| {
             (term, Postings { routes: Vec::with_capacity(routes), rarity: rarity(analysed.len(), weight) })
@@ -59,12 +64,12 @@ impl Index {
         for (slot, (route, length)) in analysed.iter().zip(lengths).enumerate() {
             let names = route.iter().filter(|found| found.names_route);
             let name_weight: f32 = names.filter_map(|found| postings.get(&found.term)).map(|list| list.rarity).sum();
-            let damping = saturation * (1.0 - length_weight + length_weight * length / mean_length);
+            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
             for found in *route {
                 let list = postings.entry(found.term).or_default();
                 list.routes.push(Evidence {
                     slot: Slot::new(slot),
-                    text: found.frequency * (saturation + 1.0) / (found.frequency + damping),
+                    text: found.frequency * (SATURATION + 1.0) / (found.frequency + damping),
                     strength: found.strength,
                     name_share: if found.names_route { list.rarity / name_weight } else { 0.0 },
                     place: found.place,

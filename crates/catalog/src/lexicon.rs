@@ -5,12 +5,15 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Spelling;
-use crate::tune;
 use crate::words::{self, Term};
 
 /// The shortest stem that is taken for an abbreviation, as `org` is of `organization`.
 const SHORTEST_PREFIX: usize = 3;
 const MAX_LONGER_WORDS: usize = 6;
+/// The likeness of a synonym.
+const SYNONYM: f32 = 0.6;
+/// The likeness of a word to its abbreviation, either way.
+const ABBREVIATION: f32 = 0.5;
 
 /// A term that a word may stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,7 +71,7 @@ impl Lexicon {
             }
         };
         offer(own, 1.0);
-        SYNONYMS.get(&own).into_iter().flatten().for_each(|term| offer(*term, tune("syn", 0.6)));
+        SYNONYMS.get(&own).into_iter().flatten().for_each(|term| offer(*term, SYNONYM));
         if !word.bytes().all(|byte| byte.is_ascii_lowercase()) || word.len() > 40 {
             return senses;
         }
@@ -77,16 +80,16 @@ impl Lexicon {
         if stem.len() > SHORTEST_PREFIX {
             let from = self.sorted.partition_point(|term| stem_of(term) <= &*stem);
             let longer = self.sorted.iter().skip(from).take_while(|term| stem_of(term).starts_with(&*stem));
-            longer.take(MAX_LONGER_WORDS).for_each(|term| offer(*term, tune("longer", 0.5)));
+            longer.take(MAX_LONGER_WORDS).for_each(|term| offer(*term, ABBREVIATION));
         }
         for end in SHORTEST_PREFIX + 1..word.len() {
             let (front, back) = word.split_at(end);
             let abbreviation = Term::verbatim(front);
             if self.spellings.get(&abbreviation).is_some_and(|spelling| spelling.in_a_name) {
-                offer(abbreviation, tune("shorter", 0.5));
+                offer(abbreviation, ABBREVIATION);
             }
             if back.len() > SHORTEST_PREFIX && !self.spellings.contains_key(&own) {
-                offer(Term::of(back), tune("shorter", 0.5));
+                offer(Term::of(back), ABBREVIATION);
             }
         }
         senses

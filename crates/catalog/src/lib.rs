@@ -22,9 +22,3 @@ pub use part::Part;
 pub use search::{Components, Hit, Ranking};
 pub use semantics::{Embedder, Semantics, cosine};
 pub use snapshot::{Slot, Snapshot};
-
-#[doc(hidden)]
-pub fn tune(name: &'static str, default: f32) -> f32 {
-    thread_local!(static T: std::collections::HashMap<String, f32> = std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?))).collect());
-    T.with(|t| t.get(name).copied().unwrap_or(default))
-}

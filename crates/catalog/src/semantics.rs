@@ -11,6 +11,8 @@ use crate::words::{self, Term};
 const NEIGHBOURS: usize = 6;
 /// Below this cosine two single words are merely on one topic.
 const NEAR: f32 = 0.55;
+/// What a neighbour keeps of its cosine, so that it never counts as the word itself.
+const NEIGHBOUR_LIKENESS: f32 = 0.8;
 
 /// Turns texts into vectors of unit length. It may block.
 pub trait Embedder: Send + Sync {
@@ -90,7 +92,7 @@ impl Semantics {
     pub fn neighbours(&self, vector: &[f32]) -> Vec<Sense> {
         let cosines = self.terms.iter().zip(self.words.cosines(vector)).filter(|(_, cosine)| *cosine >= NEAR);
         let mut near: Vec<_> = cosines
-            .map(|(term, cosine)| Sense { term: *term, likeness: cosine.min(1.0) * crate::tune("near", 0.8) })
+            .map(|(term, cosine)| Sense { term: *term, likeness: cosine.min(1.0) * NEIGHBOUR_LIKENESS })
             .collect();
         near.sort_by(|a, b| b.likeness.total_cmp(&a.likeness));
         near.truncate(NEIGHBOURS);

@@ -115,6 +115,8 @@ pub enum Command {
     },
     /// Print the link to a running gateway's dashboard, with the operator's token
     Dashboard,
+    /// Print a JSON Schema of schemarouter.toml, for editors
+    Schema,
     /// Write a new schemarouter.toml
     Init,
     /// Add a source: a URL, a file, a command or a provider

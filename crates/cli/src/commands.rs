@@ -23,6 +23,10 @@ pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
             print(&String::from_utf8_lossy(&script));
             Ok(0)
         }
+        Command::Schema => {
+            print(&format!("{:#}", schemarouter::Config::json_schema()));
+            Ok(0)
+        }
         Command::Init => setup::init(&config_path(&cli), output),
         Command::Add(addition) => setup::add(&config_path(&cli), addition, &cli.connection, output).await,
         Command::Import { file, trust } => setup::import(&config_path(&cli), file, *trust, output).await,

@@ -30,6 +30,9 @@ pub struct Field {
     /// Whether it tells records apart, and so is kept in every answer.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub identifier: bool,
+    /// Whether the source sends a list, of which the first item is the value.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub first: bool,
     /// The terms under which it is published.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub license: Option<String>,

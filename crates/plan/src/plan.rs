@@ -98,7 +98,10 @@ impl Plan {
         if let [only] = self.choices.as_slice() {
             open.push(format!("`{only}` is only a weak match: `call` it if it is the one, or ask in its own words"));
         } else if !self.choices.is_empty() {
-            open.push(format!("the question could mean {}: name the one that you want", listed(&self.choices)));
+            open.push(format!(
+                "the question could mean {}: `call` the one that you want, or ask in its own words",
+                listed(&self.choices)
+            ));
         }
         if !open.is_empty() {
             (self.status, self.message) = (Status::NeedsInput, Some(open.join("; ")));

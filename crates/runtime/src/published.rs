@@ -72,9 +72,7 @@ impl Published {
 
     /// Compiles a route's validators now, and says why if one cannot be.
     pub fn check_schemas(&self, contract: &Contract) -> Result<(), String> {
-        self.validators.arguments(contract)?;
-        (0..contract.outputs.len())
-            .filter_map(|position| self.validators.output(contract, position))
-            .try_for_each(|compiled| compiled.map(drop))
+        self.validators.check(&contract.input_schema())?;
+        contract.outputs.iter().try_for_each(|output| self.validators.check(&output.schema))
     }
 }

@@ -13,13 +13,27 @@ use serde::Serialize;
 use crate::analysis::Place;
 use crate::index::Evidence;
 use crate::lexicon::Sense;
-use crate::{Slot, Snapshot, tune};
+use crate::{Slot, Snapshot};
 use query::{Query, Word};
 
 /// How many of the best routes are looked at again for clauses and dependencies.
 const POOL: usize = 48;
 /// Under this cosine a route that shares no word with the query is unrelated to it.
 const RELATED: f32 = 0.2;
+/// The reward for naming the whole of a route's name.
+const NAME_SHARE: f32 = 0.6;
+/// The reward for a word's best place, beside its BM25 weight.
+const PLACE: f32 = 0.4;
+/// How much of its gap to the leader a clause's best route makes up.
+const CLAUSE_LIFT: f32 = 0.9;
+/// How many of the best routes get their suppliers lifted.
+const LEADERS: usize = 3;
+/// A supplier's merit for searching by name when the query has one, and its cost for each input of its own.
+const FINDS_NAME: f32 = 0.8;
+const OPEN_INPUT: f32 = 0.4;
+/// The merit that a supplier needs to be lifted to just under its leader.
+const ENOUGH_MERIT: f32 = 1.5;
+const UNDER_LEADER: f32 = 0.99;
 
 /// What a score is made of. The parts add up to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -163,8 +177,8 @@ impl Ranking<'_> {
     /// What one sense of a word adds to each route that has it.
     fn points(&self, word: &Word, sense: Sense) -> impl Fn(&Evidence) -> f32 + use<> {
         let weight = word.weight * self.snapshot.index().weight(word.term, sense);
-        let name = word.weight * sense.likeness * self.snapshot.index().greatest_rarity() * tune("share", 0.6);
-        let place = tune("place", 0.4);
+        let name = word.weight * sense.likeness * self.snapshot.index().greatest_rarity() * NAME_SHARE;
+        let place = PLACE;
         move |found| weight * (found.text + place * found.strength) + name * found.name_share
     }
 
@@ -199,8 +213,7 @@ impl Ranking<'_> {
     /// Word scores grow with the query's length and cosines do not, so cosines are scaled to match.
     fn score_meaning(&mut self, mut cosines: Vec<f32>) {
         let best = self.scores.iter().copied().fold(0.0, f32::max);
-        let scale = tune("cos", 2.0)
-            * (best * tune("cosbest", 0.5) + tune("cosbase", 2.0) * self.snapshot.index().greatest_rarity());
+        let scale = 2.0 * (best * 0.5 + 2.0 * self.snapshot.index().greatest_rarity());
         for (score, cosine) in self.scores.iter_mut().zip(&mut cosines) {
             *cosine = if *score > 0.0 || *cosine >= RELATED { scale * cosine.max(0.0) } else { 0.0 };
             *score += *cosine;
@@ -221,14 +234,10 @@ impl Ranking<'_> {
         }
         let strongest = by_clause.iter().flatten().copied().fold(f32::MIN_POSITIVE, f32::max);
         for scores in by_clause {
-            let merit = |(hit, score): &(&Hit, f32)| score + tune("cwhole", 0.2) * hit.score;
+            let merit = |(hit, score): &(&Hit, f32)| score + 0.2 * hit.score;
             if let Some((hit, score)) = pool.iter().zip(scores).max_by(|a, b| merit(a).total_cmp(&merit(b))) {
                 let gap = leader.score - self.scores[hit.slot.position()];
-                self.lift(
-                    hit.slot,
-                    Lift::Clause,
-                    gap * tune("clause", 0.9) * (tune("cgain", 1.5) * score / strongest).min(1.0),
-                );
+                self.lift(hit.slot, Lift::Clause, gap * CLAUSE_LIFT * (1.5 * score / strongest).min(1.0));
             }
         }
     }
@@ -238,14 +247,14 @@ impl Ranking<'_> {
         if self.query.has_id {
             return;
         }
-        let leaders = self.top(tune("leaders", 3.0) as usize);
+        let leaders = self.top(LEADERS);
         let mut served = Vec::new();
         for leader in &leaders {
             for (_, key) in &self.snapshot.links(leader.slot).needs {
                 let merit = |&(slot, directness): &(Slot, f32)| {
                     let links = self.snapshot.links(slot);
-                    let finds_the_name = if links.looks_up == self.query.has_name { tune("finder", 0.8) } else { 0.0 };
-                    let open = links.needs.len() as f32 * tune("open", 0.4);
+                    let finds_the_name = if links.looks_up == self.query.has_name { FINDS_NAME } else { 0.0 };
+                    let open = links.needs.len() as f32 * OPEN_INPUT;
                     directness + finds_the_name - open + self.scores[slot.position()] / leader.score
                 };
                 let reads = self.snapshot.dependencies().suppliers(*key).iter();
@@ -253,11 +262,9 @@ impl Ranking<'_> {
                     self.snapshot.contract(*slot).effect <= self.snapshot.contract(leader.slot).effect.max(Effect::Read)
                 });
                 let best = reads.map(|supplier| (supplier.0, merit(supplier))).max_by(|a, b| a.1.total_cmp(&b.1));
-                if let Some((supplier, _)) =
-                    best.filter(|(_, merit)| *merit >= tune("merit", 1.5) && !served.contains(key))
-                {
+                if let Some((supplier, _)) = best.filter(|(_, merit)| *merit >= ENOUGH_MERIT && !served.contains(key)) {
                     served.push(*key);
-                    let target = leader.score * tune("dep", 0.99);
+                    let target = leader.score * UNDER_LEADER;
                     self.lift(supplier, Lift::Dependency, target - self.scores[supplier.position()]);
                 }
             }

@@ -1,10 +1,20 @@
 //! A search query: its words, clause by clause.
 
+use crate::Snapshot;
 use crate::lexicon::Sense;
 use crate::words::{self, Term};
-use crate::{Snapshot, tune};
 
 const MAX_CLAUSES: usize = 8;
+/// Fewer words than this are part of the next clause.
+const SHORTEST_CLAUSE: usize = 3;
+/// The weights of words that are probably values.
+const QUOTED: f32 = 0.6;
+const CAPITALISED: f32 = 0.8;
+const NUMBER: f32 = 0.4;
+/// The weight of two words read as one, like `user name`.
+const JOINED: f32 = 0.7;
+/// What each repetition adds to a word's weight.
+const REPEATED: f32 = 0.2;
 /// Words after which a new request starts.
 const SEQUENCERS: [&str; 8] =
     ["then", "also", "next", "finally", "additionally", "lastly", "afterwards", "furthermore"];
@@ -36,7 +46,7 @@ impl Query {
             let bare = chunk.trim_matches(|c: char| !c.is_alphanumeric());
             let lower = bare.to_lowercase();
             let opens_clause = starts_sentence || SEQUENCERS.contains(&lower.as_str()) || lower == "and";
-            if opens_clause && !quoted && in_clause >= tune("minclause", 3.0) as usize && clause + 1 < MAX_CLAUSES {
+            if opens_clause && !quoted && in_clause >= SHORTEST_CLAUSE && clause + 1 < MAX_CLAUSES {
                 (clause, in_clause) = (clause + 1, 0);
             }
             quoted |= chunk.starts_with(['"', '“', '\'', '‘']);
@@ -45,9 +55,9 @@ impl Query {
             query.has_name |= quoted || capitalised;
             query.has_id |= bare.chars().filter(char::is_ascii_digit).count() > 4 || lower == "id";
             let weight = if quoted {
-                tune("quoted", 0.6)
+                QUOTED
             } else if capitalised {
-                tune("capital", 0.8)
+                CAPITALISED
             } else {
                 1.0
             };
@@ -57,12 +67,12 @@ impl Query {
                     && snapshot.rarity(Term::of(&joined)).is_some()
                     && Term::of(&joined) != Term::of(&previous)
                 {
-                    query.add(&joined, weight * tune("joined", 0.7), clause, snapshot);
+                    query.add(&joined, weight * JOINED, clause, snapshot);
                 }
                 previous.clear();
                 if !words::is_stop_word(&word) {
                     let is_number = word.starts_with(|c: char| c.is_ascii_digit());
-                    query.add(&word, if is_number { tune("number", 0.4) } else { weight }, clause, snapshot);
+                    query.add(&word, if is_number { NUMBER } else { weight }, clause, snapshot);
                     in_clause += 1;
                     previous = word;
                 }
@@ -78,7 +88,7 @@ impl Query {
         let term = Term::of(word);
         match self.words.iter_mut().find(|known| known.term == term) {
             Some(known) => {
-                known.weight = (known.weight.max(weight) + tune("repeat", 0.2) * weight).min(2.0);
+                known.weight = (known.weight.max(weight) + REPEATED * weight).min(2.0);
                 known.clauses |= 1 << clause;
             }
             None => self.words.push(Word { term, senses: snapshot.senses(word), weight, clauses: 1 << clause }),

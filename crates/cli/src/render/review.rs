@@ -9,7 +9,10 @@ use super::{components, dim, heading, safe, table, warn};
 pub fn drift(drift: &Drift) -> String {
     warn(&drift.unread);
     let mut lines = Vec::new();
-    for route in &drift.drift {
+    // The gravest come last, where a terminal leaves them in view.
+    let mut routes: Vec<_> = drift.drift.iter().collect();
+    routes.sort_by_key(|route| route.severity);
+    for route in &routes {
         lines.push(format!(
             "{} {}",
             heading(&route.route.to_string()),
@@ -25,6 +28,10 @@ pub fn drift(drift: &Drift) -> String {
             lines.push(format!("  {label} {}", safe(format!("{} {}", change.path, change.message).trim())));
         }
     }
+    let counts = routes
+        .chunk_by(|a, b| a.severity == b.severity)
+        .filter_map(|alike| Some(format!("{} {}", alike.len(), alike.first()?.severity.to_string().replace('_', " "))));
+    lines.extend((!routes.is_empty()).then(|| format!("Changed routes: {}.", counts.collect::<Vec<_>>().join(", "))));
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 

@@ -134,3 +134,14 @@ async fn text_from_a_source_cannot_steer_the_terminal() {
     let printed = Project::api(&upstream.document(pets()), "").run(&["ask", "name of pet 7"]).stdout;
     assert!(printed.contains("Rex") && printed.contains("api.getPet") && !printed.contains('\u{1b}'), "{printed}");
 }
+
+#[test]
+fn the_schema_for_editors_takes_the_examples_and_rejects_a_misspelt_key() {
+    let schema: serde_json::Value = serde_json::from_str(&Project::new("").run(&["schema"]).stdout).unwrap();
+    let fits = |text: &str| jsonschema::validate(&schema, &toml::from_str(text).unwrap()).map_err(|e| e.to_string());
+    for example in ["materials", "orders"] {
+        let path = crate::project::repository().join("examples").join(example).join("schemarouter.toml");
+        assert_eq!(fits(&std::fs::read_to_string(path).unwrap()), Ok(()));
+    }
+    assert!(fits("[sources.api]\nkind = 'openapi'\nspecc = 'api.json'").is_err());
+}

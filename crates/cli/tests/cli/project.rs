@@ -57,6 +57,7 @@ impl Project {
             .args(arguments)
             .current_dir(self.folder.path())
             .env("SCHEMAROUTER_CACHE", self.path("cache"))
+            .env("SCHEMAROUTER_DATA", self.path("data"))
             .env("NO_PROXY", "127.0.0.1,localhost");
         command
     }

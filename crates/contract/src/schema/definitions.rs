@@ -67,6 +67,12 @@ impl Definitions {
         found
     }
 
+    /// `schema` as a document whose references accept anything.
+    pub(super) fn detached(&self, schema: &Value) -> Value {
+        let names = self.referred_to_by(schema).into_iter().filter_map(|at| self.0.get_index(at));
+        json!({"allOf": [schema], "$defs": Value::from_iter(names.map(|(name, _)| (name.as_str(), true)))})
+    }
+
     pub(super) fn fingerprint(&self, name: &str) -> Option<Fingerprint> {
         self.0.get(name).map(|entry| *entry.fingerprint.get_or_init(|| fingerprint_of(name, &entry.schema)))
     }

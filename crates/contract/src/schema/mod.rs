@@ -83,6 +83,15 @@ impl Schema {
         document
     }
 
+    /// The root and each definition that it reaches, with a fingerprint and a way to get it as a document of
+    /// its own in which references accept anything. Pieces are shared among a source's schemas.
+    pub fn pieces(&self) -> impl Iterator<Item = (Fingerprint, impl Fn() -> Value)> {
+        let reached = self.definitions.reached_from(&self.root).into_iter();
+        let reached = reached.filter_map(|name| self.definitions.fingerprint(name).zip(self.definitions.get(name)));
+        let pieces = reached.chain([(definitions::fingerprint_of("", &self.root), &*self.root)]);
+        pieces.map(|(fingerprint, piece)| (fingerprint, || self.definitions.detached(piece)))
+    }
+
     /// Stops requiring the properties that only travel the other way.
     fn excuse(&self, schema: &mut Value, direction: Direction, inherited: &[String]) {
         let marker = if direction == Direction::Request { "readOnly" } else { "writeOnly" };

@@ -353,8 +353,11 @@ impl Binder<'_> {
                     || matches!(question.before(start, 1), "is" | "=" | "named" | "called")
             }
             false => {
+                // "What is the default branch" asks for a value; "is the main branch protected" states one.
+                let is_asked_for =
+                    matches!(question.before(start, 3), "what" | "which" | "who") && question.before(start, 2) == "is";
                 matches!(question.before(start, 1), "the" | "my")
-                    && (follows_preposition(question, start - 1) || foreign)
+                    && ((follows_preposition(question, start - 1) && !is_asked_for) || foreign)
             }
         };
         // "On branch develop", where only the parameter's description speaks of branches.

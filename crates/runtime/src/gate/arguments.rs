@@ -128,7 +128,10 @@ fn field_fault(contract: &Contract, path: &FieldPath) -> Option<String> {
     let (depth, known) = (0..steps.len())
         .rev()
         .find_map(|depth| Some((depth, output.at(&steps[..depth].iter().collect())?.element())))?;
-    let names: Vec<_> = known.properties().into_iter().map(|(name, _)| name).collect();
+    // A field may be named from the records too.
+    let records = output.at(&contract.records).filter(|_| depth == 0 && !contract.records.is_root());
+    let holders = [Some(known), records.map(|records| records.element())].into_iter().flatten();
+    let names: Vec<_> = holders.flat_map(|holder| holder.properties()).map(|(name, _)| name).collect();
     let is_closed =
         !known.is_open_map() || (depth == contract.records.steps().len() && contract.projection == Projection::Native);
     is_closed.then(|| format!("there is no field `{path}`; {}", text::did_you_mean(&steps[depth], names)))

@@ -77,6 +77,9 @@ pub(crate) fn shape(
             .filter(|absent| !absent.is_empty())
             .map(|absent| format!("the reply has no value for {}", text::listed(absent))),
     );
+    if !call.answers.is_empty() && data.as_array().is_some_and(Vec::is_empty) {
+        warnings.push(format!("`{}` has no record that matches", contract.id));
+    }
     Ok(Shaped {
         data,
         content,

@@ -28,11 +28,18 @@ pub(super) fn records(mut body: Value, contract: &Contract, call: &PlannedCall) 
             Origin::Path(path) => (path.within(&contract.records), None),
             Origin::Value(value) => (None, Some(value)),
         };
+        let is_first = contract
+            .fields
+            .iter()
+            .any(|own| own.first && own.concept == field.name && Some(&own.path) == path.as_ref());
         let mut present = rows.is_empty();
         for (row, record) in rows.iter().zip(&mut records) {
             let found = path.as_ref().and_then(|path| path.read(row)).or_else(|| constant.cloned());
             present |= found.is_some();
-            let mut value = found.unwrap_or_default();
+            let mut value = match found.unwrap_or_default() {
+                Value::Array(items) if is_first => items.into_iter().next().unwrap_or_default(),
+                value => value,
+            };
             conversion.iter().try_for_each(|conversion| convert(&mut value, conversion, field))?;
             record.insert(field.name.clone(), value);
         }

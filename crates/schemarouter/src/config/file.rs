@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemarouter_contract::{Effect, FieldPath, JsonType, Paging, Validation};
 use schemarouter_runtime::{ArgumentTest, Decision};
 use schemarouter_sources::NamedQuery;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -16,19 +17,25 @@ pub const FORMAT: u32 = 1;
 
 type Spellings = BTreeMap<String, Vec<String>>;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
     pub format: u32,
+    #[schemars(with = "BTreeMap<String, Source>")]
     pub sources: IndexMap<String, Source>,
+    #[schemars(with = "BTreeMap<String, Map<String, Value>>")]
     pub providers: IndexMap<String, toml::Table>,
+    #[schemars(with = "BTreeMap<String, Concept>")]
     pub concepts: IndexMap<String, Concept>,
+    #[schemars(with = "BTreeMap<String, String>")]
     pub units: IndexMap<String, String>,
     pub qualifiers: BTreeMap<String, Spellings>,
+    #[schemars(with = "BTreeMap<String, Route>")]
     pub routes: IndexMap<String, Route>,
     pub search: Search,
     pub decision: Option<Backend>,
     pub policy: Policy,
+    #[schemars(with = "BTreeMap<String, Caller>")]
     pub callers: IndexMap<String, Caller>,
     pub budget: Budget,
     pub trace: Trace,
@@ -36,7 +43,7 @@ pub struct File {
     pub gateway: Gateway,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Source {
     pub kind: String,
@@ -58,6 +65,7 @@ pub struct Source {
     pub include: Option<Selection>,
     pub exclude: Option<Selection>,
     pub defaults: Map<String, Value>,
+    #[schemars(with = "BTreeMap<String, Map<String, Value>>")]
     pub queries: BTreeMap<String, NamedQuery>,
     pub options: Map<String, Value>,
     pub trust_annotations: bool,
@@ -66,6 +74,7 @@ pub struct Source {
     pub priority: i64,
     pub license: Option<String>,
     pub source_type: Option<String>,
+    #[schemars(with = "String")]
     pub validate: Validation,
     pub timeout: Option<Span>,
     pub cooldown: Option<Span>,
@@ -78,7 +87,7 @@ pub struct Source {
     pub probe: Option<Probe>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Auth {
     pub api_key: Option<String>,
@@ -91,7 +100,7 @@ pub struct Auth {
     pub scopes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Selection {
     pub routes: Several<String>,
@@ -99,7 +108,7 @@ pub struct Selection {
     pub methods: Several<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Probe {
     pub endpoint: String,
@@ -107,7 +116,7 @@ pub struct Probe {
     pub arguments: Map<String, Value>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Concept {
     pub aliases: Vec<String>,
@@ -119,32 +128,38 @@ pub struct Concept {
     pub values: Spellings,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Route {
+    #[schemars(with = "Option<String>")]
     pub effect: Option<Effect>,
     pub idempotent: Option<bool>,
     pub aliases: Vec<String>,
     pub description: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub records: Option<FieldPath>,
     pub projection: Option<Projection>,
+    #[schemars(with = "Option<Map<String, Value>>")]
     pub paging: Option<Paging>,
+    #[schemars(with = "Option<String>")]
     pub validate: Option<Validation>,
+    #[schemars(with = "BTreeMap<String, Either<Parameter>>")]
     pub parameters: IndexMap<String, Either<Parameter>>,
     pub defaults: Map<String, Value>,
+    #[schemars(with = "BTreeMap<String, Field>")]
     pub fields: IndexMap<String, Field>,
     pub requires: Vec<Either<Requirement>>,
     pub preconditions: Map<String, Value>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Projection {
     pub parameter: String,
     pub separator: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Parameter {
     pub name: Option<String>,
@@ -155,39 +170,44 @@ pub struct Parameter {
     pub max: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Field {
     pub concept: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub path: Option<FieldPath>,
     pub aliases: Vec<String>,
     #[serde(rename = "type")]
+    #[schemars(with = "Option<String>")]
     pub json_type: Option<JsonType>,
     pub unit: Option<String>,
     pub qualifiers: BTreeMap<String, Either<Sibling>>,
     pub identifier: bool,
+    pub first: bool,
     pub license: Option<String>,
     pub source_type: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sibling {
+    #[schemars(with = "String")]
     pub path: FieldPath,
     pub unit: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Requirement {
     pub concept: String,
     #[serde(rename = "type")]
+    #[schemars(with = "Option<String>")]
     pub json_type: Option<JsonType>,
     pub unit: Option<String>,
     pub qualifiers: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Search {
     pub model: Option<String>,
@@ -196,7 +216,7 @@ pub struct Search {
     pub api_key: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Backend {
     pub base_url: String,
@@ -205,24 +225,28 @@ pub struct Backend {
     pub timeout: Option<Span>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    #[schemars(with = "String")]
     pub writes: Decision,
+    #[schemars(with = "String")]
     pub destructive: Decision,
+    #[schemars(with = "String")]
     pub unclassified: Decision,
     pub approval_timeout: Option<Span>,
     pub rules: Vec<Rule>,
     pub visibility: Vec<Visibility>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     pub name: Option<String>,
     #[serde(default)]
     pub routes: Several<String>,
     #[serde(default)]
+    #[schemars(with = "Several<String>")]
     pub effect: Several<Effect>,
     #[serde(default)]
     pub provider: Several<String>,
@@ -231,11 +255,13 @@ pub struct Rule {
     #[serde(default)]
     pub role: Several<String>,
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Value>")]
     pub arguments: BTreeMap<String, ArgumentTest>,
+    #[schemars(with = "String")]
     pub decision: Decision,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Visibility {
     pub routes: Several<String>,
@@ -244,7 +270,7 @@ pub struct Visibility {
     pub roles: Vec<String>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Caller {
     pub roles: Vec<String>,
@@ -252,7 +278,7 @@ pub struct Caller {
     pub budget: Option<Budget>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub calls: Option<u64>,
@@ -264,7 +290,7 @@ pub struct Budget {
     pub caller: Option<Box<Budget>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trace {
     pub file: Option<String>,
@@ -273,13 +299,13 @@ pub struct Trace {
     pub values: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct State {
     pub redis: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gateway {
     pub max_reply_chars: Option<std::num::NonZeroUsize>,

@@ -91,6 +91,11 @@ impl Config {
         self.file.sources.keys().map(String::as_str)
     }
 
+    /// A JSON Schema of the file, for editors.
+    pub fn json_schema() -> serde_json::Value {
+        schemars::schema_for!(file::File).to_value()
+    }
+
     /// The names of the shipped provider profiles.
     pub fn providers() -> impl Iterator<Item = &'static str> {
         profiles::PROVIDERS.iter().map(|(name, ..)| *name)

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use schemarouter_runtime::Rate;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// `"10s"`, `"1.5m"` or `"2h 30m"`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
+#[schemars(with = "String")]
 pub struct Span(pub Duration);
 
 impl TryFrom<toml::Value> for Span {
@@ -25,8 +27,9 @@ impl TryFrom<toml::Value> for Span {
 }
 
 /// `"1/3s"` or `"100/min"`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct RateLimit(pub Rate);
 
 impl TryFrom<String> for RateLimit {
@@ -49,8 +52,9 @@ impl TryFrom<String> for RateLimit {
 }
 
 /// A number of bytes, or `"10 MB"`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
+#[schemars(with = "Either<u64>")]
 pub struct Size(pub u64);
 
 impl TryFrom<toml::Value> for Size {
@@ -67,8 +71,17 @@ impl TryFrom<toml::Value> for Size {
 }
 
 /// One value, or a list of them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
+#[schemars(with = "OneOrMore<T>", inline)]
 pub struct Several<T>(pub Vec<T>);
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(dead_code, reason = "it only describes `Several` to editors")]
+enum OneOrMore<T> {
+    One(T),
+    More(Vec<T>),
+}
 
 impl<T> Default for Several<T> {
     fn default() -> Self {
@@ -97,10 +110,11 @@ impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for Several<T> {
 }
 
 /// A word by itself, or a table that says more.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
+#[schemars(untagged, inline)]
 pub enum Either<T> {
     /// The short form.
-    Word(String),
+    Word(#[schemars(extend("type" = ["string", "number", "boolean"]))] String),
     /// The long form.
     Table(T),
 }

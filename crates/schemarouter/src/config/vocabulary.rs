@@ -102,8 +102,11 @@ pub(crate) fn mapped_field(
     let crosses_a_list = (1..path.steps().len())
         .any(|length| declared(&path.steps()[..length].iter().collect()).is_some_and(|shape| shape.items().is_some()));
     let unit = unit_at(&written.unit, &path);
-    let own_type =
-        if crosses_a_list { Some(JsonType::Array) } else { declared(&path).and_then(|shape| shape.json_type()) };
+    let own_type = match written.first {
+        true => declared(&path).and_then(|shape| shape.element().json_type()),
+        false if crosses_a_list => Some(JsonType::Array),
+        false => declared(&path).and_then(|shape| shape.json_type()),
+    };
     let field = Field {
         name: name.to_owned(),
         concept: written.concept.clone().unwrap_or_else(|| name.to_owned()),
@@ -115,6 +118,7 @@ pub(crate) fn mapped_field(
         }),
         qualifiers: written.qualifiers.iter().map(qualifier).collect(),
         identifier: written.identifier,
+        first: written.first,
         license: written.license.clone(),
         source_type: written.source_type.clone(),
         unit,

@@ -3,6 +3,7 @@
 
 mod concurrency;
 mod extensions;
+mod garbage;
 mod health;
 mod properties;
 mod stage;

@@ -223,7 +223,9 @@ fn body(rule: &BodyRule, operation: &Operation, arguments: &Arguments) -> Result
                 .into_bytes()
         }
         Format::Multipart if value.is_object() => {
-            return Ok(Body::Multipart(properties().flat_map(|(name, inner, part)| parts(name, inner, part)).collect()));
+            return Ok(Body::Multipart(
+                properties().flat_map(|(name, inner, part)| parts(name, inner, part)).collect(),
+            ));
         }
         Format::Multipart => return Err("a multipart body must be an object of its parts".to_owned()),
         Format::Raw if !rule.media_type.starts_with("text/") => file(&scalar(&value)).1,

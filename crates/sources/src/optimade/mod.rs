@@ -76,12 +76,14 @@ async fn describe(http: &Http, url: Url, settings: &Settings) -> Result<Value, P
 
 fn route(entry_type: &str, described: &Value, base: &Url, settings: &Settings) -> Route {
     let mut properties = Map::new();
+    // The standard fixes these two, and the reference server misdescribes `type`.
     properties.insert("id".to_owned(), json!({"type": "string", "x-identifier": true}));
+    properties.insert("type".to_owned(), json!({"type": "string"}));
     let declared =
         described.get("properties").unwrap_or(&described["attributes"]["properties"]).as_object().into_iter().flatten();
     properties.extend(
         declared
-            .filter(|(name, _)| filter::is_identifier(name) && *name != "id")
+            .filter(|(name, _)| filter::is_identifier(name) && !matches!(name.as_str(), "id" | "type"))
             .map(|(name, property)| (name.clone(), schema_of(name, property))),
     );
     let filterable = properties.iter().filter(|(name, schema)| schema["type"][0] != "object" && *name != "type");

@@ -1,0 +1,24 @@
+//! The README's examples print what it says they print.
+
+use crate::project::{Project, repository};
+
+#[test]
+fn each_example_prints_what_the_readme_shows() {
+    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
+    let sessions = readme.split("```console\n").skip(1).filter_map(|block| block.split("```").next());
+    let examples: Vec<_> = sessions.flat_map(|session| session.split("$ ").skip(1)).collect();
+    assert!(examples.len() > 3);
+    for example in examples {
+        let (command, shown) = example.split_once('\n').unwrap();
+        let command = command.trim_start_matches("cargo run --release -- ").trim_start_matches("schemarouter ");
+        let pieces = command.split('"').enumerate();
+        let words: Vec<_> = pieces
+            .flat_map(|(at, piece)| if at % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() })
+            .collect();
+        let project = Project::new("");
+        let printed = project.command(&words).current_dir(repository()).output().unwrap();
+        let printed = String::from_utf8([printed.stdout, printed.stderr].concat()).unwrap();
+        let lines = |text: &str| text.trim().lines().map(|line| line.trim_end().to_owned()).collect::<Vec<_>>();
+        assert_eq!(lines(&printed), lines(shown), "{command}");
+    }
+}
