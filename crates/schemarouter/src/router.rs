@@ -210,7 +210,11 @@ impl Router {
     /// Builds the search index now, so that the first question does not wait for it.
     pub async fn warm(&self) -> Result<(), Problem> {
         let planner = Arc::clone(self.begin().await?.planner());
-        blocking(move || Ok(planner.snapshot().warm())).await
+        blocking(move || {
+            planner.snapshot().warm();
+            Ok(())
+        })
+        .await
     }
 
     /// Sends the traces that are still waiting. Call it before the program ends.

@@ -161,7 +161,7 @@ async fn append(
         if known.get(section).and_then(|known| known.get(&name)).is_some() || additions[section].get(&name).is_some() {
             report
                 .warnings
-                .push(format!("`{name}` is there already, and was left as it is; give another name with `--name`"));
+                .push(format!("`{name}` is there already, and was left as it is; edit it in the configuration, or `add` it under another `--name`"));
         } else {
             vault.take_from(&name, &mut table);
             additions[section][&name] = Item::Table(table);
@@ -179,7 +179,8 @@ async fn append(
     if additions.to_string().trim().is_empty() {
         return Ok(finish(report, path, output));
     }
-    save(path, &whole(&additions))?;
+    // If the folder cannot be made, writing says so.
+    let _ = std::fs::create_dir_all(config.folder());
     report.secrets = vault.save()?;
 
     let router = Router::builder(Config::parse(&additions.to_string(), config.folder())?).build().await?;
@@ -231,7 +232,7 @@ fn finish(report: Report, path: &Path, output: Output) -> u8 {
         warn(&report.warnings);
         let mut said = String::new();
         for Added { name, routes, claims_read_only, trusted } in &report.added {
-            let _ = writeln!(said, "Added `{name}` with {routes} routes.");
+            let _ = writeln!(said, "Added `{name}` with {routes} route{}.", if *routes == 1 { "" } else { "s" });
             let verdict = if *trusted {
                 "That is trusted."
             } else {

@@ -89,10 +89,8 @@ impl Vault {
         let scheme =
             ["Bearer ", "Basic ", "token "].iter().find_map(|scheme| written.find(scheme).map(|at| at + scheme.len()));
         let (kept, secret) = written.split_at(flag.or(scheme).unwrap_or(0));
-        let base = variable_name(&format!(
-            "{source}_{key}{}",
-            if looks_secret(key) || written.contains("://") { "" } else { "_secret" }
-        ));
+        // The name is what marks the value for redaction when the configuration is read.
+        let base = variable_name(&format!("{source}_{key}{}", if looks_secret(key) { "" } else { "_secret" }));
         let is_free = |name: &String| {
             !self
                 .text

@@ -89,7 +89,8 @@ async fn files_as_other_systems_save_them_read_the_same() {
         ("q.jsonl", "\n{\"id\": 1, \"query\": \"name of pet 7\"}\n\n".to_owned()),
     ];
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let savers: [&dyn Fn(&str) -> Vec<u8>; 2] =
+    type Saver<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let savers: [Saver<'_>; 2] =
         [&|text| windows(text).into_bytes(), &|text| windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()];
     for save in savers {
         let project = files.iter().fold(Project::new(""), |project, (name, text)| project.with(name, save(text)));

@@ -160,3 +160,16 @@ fn suggestions_apply_nothing_and_work_once_pasted() {
     project.write("schemarouter.toml", format!("{config}{suggested}"));
     assert_eq!(data(&project.ask("band gap of Si")), json!([{"band_gap": 1.12}]));
 }
+
+#[test]
+fn a_negated_value_is_never_taken_for_the_value() {
+    for question in [
+        "band gap of materials other than Si",
+        "band gap of materials apart from Si",
+        "band gap of Ge instead of Si",
+        "band gap of GaAs not at 300 K",
+        "materials with band gap not between 1 and 2 eV",
+    ] {
+        assert_eq!(materials(question, &[])["status"], "needs_input", "{question}");
+    }
+}

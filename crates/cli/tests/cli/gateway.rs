@@ -136,3 +136,26 @@ fn importing_a_clients_servers_moves_their_secrets_out_of_the_configuration() {
     assert!(![config, outcome.stdout, outcome.stderr].concat().contains("s3cr3t"));
     assert!(project.read(".env").contains("s3cr3t-value") && project.read(".gitignore").contains(".env"));
 }
+
+#[test]
+fn a_password_inside_an_argument_is_in_no_lock_file() {
+    let inner = Project::new("");
+    let config = format!(
+        "[sources.inner]\nkind = 'mcp'\ncommand = 'env'\nargs = ['DB=postgres://u:pw12345@db/x', {}, '-c', {}, 'serve']",
+        json!(env!("CARGO_BIN_EXE_schemarouter")),
+        json!(inner.path("")),
+    );
+    let project = Project::new(&config);
+
+    project.run(&["lock"]);
+
+    let lock = project.read("schemarouter.lock");
+    assert!(lock.contains("postgres://") && !lock.contains("pw12345"), "{lock}");
+}
+
+#[test]
+fn a_source_that_cannot_be_added_leaves_the_configuration_as_it_was() {
+    let project = Project::new("# Mine.\n").with("api.json", "{}");
+    assert_eq!(project.run(&["add", "api.json", "--kind", "opnapi"]).code, 2);
+    assert_eq!(project.read("schemarouter.toml"), "# Mine.\n");
+}

@@ -102,3 +102,17 @@ fn an_endless_query_times_out() {
         &["timeout"],
     );
 }
+
+#[test]
+fn a_word_that_narrows_a_table_is_placed_or_stops_the_question() {
+    for question in ["shipped orders", "orders that are not shipped", "heaviest product", "products other than A1"] {
+        let status = shop("").ask(question)["status"].clone();
+        assert!(status == "needs_input" || status == "no_route", "{question}: {status}");
+    }
+}
+
+#[test]
+fn a_script_with_a_nul_is_refused_rather_than_cut_short() {
+    let project = shop("").with("shop.sql", SHOP.replace("INSERT INTO orders", "\0INSERT INTO orders"));
+    assert!(project.run(&["call", "db.orders"]).stderr.contains("line 6 has a NUL"));
+}

@@ -12,6 +12,9 @@ use serde_json::{Number, Value};
 use super::glossary::{Glossary, Meaning};
 use crate::question::{Kind, Question, is_determiner, is_preposition, is_request_word};
 
+/// A concept's name, and a value of it.
+type ConceptValue = (String, String);
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Part {
     /// A concept that is named.
@@ -160,7 +163,7 @@ impl<'a> Marker<'a> {
     }
 
     /// The longest text at token `at` that has the pattern or the type of some concepts.
-    fn shaped_at(&self, at: usize) -> Option<(Range<usize>, Vec<(String, String)>)> {
+    fn shaped_at(&self, at: usize) -> Option<(Range<usize>, Vec<ConceptValue>)> {
         let token = &self.question.tokens[at];
         let is_english = words::is_stop_word(&token.folded)
             && (token.starts_sentence || token.text == "I" || token.text == token.folded);

@@ -167,8 +167,10 @@ impl Reader<'_> {
                     ));
                 }
                 Part::Ambiguous(concepts) => self.reading.choices.extend(concepts.iter().cloned()),
-                Part::Given { .. } | Part::Qualifier { .. } | Part::Source(_) if leaving_out => {
-                    self.unused(mark.tokens.start - 1..mark.tokens.end)
+                Part::Given { .. } | Part::Qualifier { .. } | Part::Source(_) | Part::Amount { .. } if leaving_out => {
+                    self.unused(
+                        self.question.negation_of(mark.tokens.start).unwrap_or(mark.tokens.start)..mark.tokens.end,
+                    )
                 }
                 Part::Given { concept, value } => clause.given.entry(concept.clone()).or_default().push(value.clone()),
                 Part::Source(name) => clause.from = Some(name.clone()),

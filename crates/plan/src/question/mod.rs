@@ -59,11 +59,26 @@ impl<'a> Question<'a> {
 
     /// Whether "not", "without" or the like governs the token at `at`.
     pub fn is_negated(&self, at: usize) -> bool {
-        let mut before = (1..=3).map(|back| self.before(at, back));
-        let governing = before.find(|word| {
-            !matches!(*word, "the" | "a" | "an" | "its" | "their" | "any" | "for" | "than" | "yet" | "been")
-        });
-        governing.is_some_and(|word| NEGATIONS.contains(&word) || word.ends_with("n't"))
+        self.negation_of(at).is_some()
+    }
+
+    /// The token at which that negation starts.
+    pub fn negation_of(&self, at: usize) -> Option<usize> {
+        for back in 1..=4 {
+            let (earlier, word) = (self.before(at, back + 1), self.before(at, back));
+            if matches!((earlier, word), ("other" | "rather", "than") | ("instead", "of") | ("apart" | "aside", "from"))
+            {
+                return at.checked_sub(back + 1);
+            } else if NEGATIONS.contains(&word) || word.ends_with("n't") {
+                return at.checked_sub(back);
+            }
+            let passes_it_on = matches!(word, "the" | "a" | "an" | "its" | "their" | "any" | "yet" | "been")
+                || matches!(word, "for" | "at" | "in" | "on" | "by" | "from");
+            if !passes_it_on {
+                break;
+            }
+        }
+        None
     }
 }
 

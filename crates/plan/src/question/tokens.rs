@@ -82,7 +82,7 @@ fn first_piece(chunk: &str) -> usize {
     let closes_inside = chunk.split_once([')', ']']).is_some_and(|(_, after)| after.starts_with(char::is_alphanumeric));
     let starts_value = chunk.starts_with(['-', '−', '+', '.', '#', '@', '$', '€', '£', '/', '°', '_'])
         && chunk.contains(char::is_alphanumeric);
-    if !chunk.starts_with(char::is_alphanumeric) && !starts_value && !(chunk.starts_with(['(', '[']) && closes_inside) {
+    if !(chunk.starts_with(char::is_alphanumeric) || starts_value || (chunk.starts_with(['(', '[']) && closes_inside)) {
         return first;
     }
     let splits = |(at, c): &(usize, char)| {

@@ -26,7 +26,7 @@ pub(super) struct Bound {
     pub spent: Vec<Range<usize>>,
     /// Positions among the stated values of the firm ones that have no place.
     pub unused: Vec<usize>,
-    /// Words that a negation keeps from being bound.
+    /// Words that narrow the answer and cannot be bound.
     pub refused: Vec<usize>,
     /// The caller's own arguments that the route has no parameter for.
     pub unknown: Vec<String>,
@@ -119,6 +119,7 @@ impl Binder<'_> {
         }
         self.take_fellows(&mut bound);
         self.set_options(&mut bound);
+        self.refuse_unplaced_filters(&mut bound);
         let is_given =
             |stated: &Stated| given.values().any(|value| schemarouter_contract::text::plain(value) == stated.text);
         let has_no_place = |(at, stated): &(usize, &Stated)| {
@@ -159,6 +160,21 @@ impl Binder<'_> {
                 list.insert(0, fellow.text.as_str().into());
                 bound.spent.push(fellow.tokens.clone());
             }
+        }
+    }
+
+    /// A table says nothing of its values, so "shipped orders" cannot be placed, and must not get every order.
+    fn refuse_unplaced_filters(&self, bound: &mut Bound) {
+        let narrows = |word: &&Word| {
+            let is_predicate = matches!(self.question.before(word.token, 1), "are" | "were" | "not")
+                && self.wording.at(word.token + 1).next().is_none();
+            let is_modifier = self.wording.at(word.token + 1).any(|next| self.is_subject(next));
+            let is_stated = self.question.mention_at(word.token).is_some() || bound.has_spent(word.token);
+            (is_predicate || is_modifier) && !word.known && !word.is_filler && !is_stated && !self.is_subject(word)
+        };
+        if self.contract.filtering != Filtering::None {
+            let unplaced: Vec<_> = self.wording.words.iter().filter(narrows).map(|word| word.token).collect();
+            bound.refused.extend(unplaced);
         }
     }
 
@@ -340,7 +356,10 @@ impl Binder<'_> {
                 || self.profile.segments.iter().any(|s| s.terms.contains(&word.term))
                 || parameter.name.contains(&word.term)
         };
-        let foreign = self.wording.at(start).any(Word::is_foreign) && !words::is_plural(question.word(start));
+        let is_adjective = self.wording.at(start + 1).any(|next| self.is_subject(next))
+            && ["est", "ed", "ing"].iter().any(|ending| question.word(start).ends_with(ending));
+        let foreign =
+            self.wording.at(start).any(Word::is_foreign) && !words::is_plural(question.word(start)) && !is_adjective;
         let label_first = stated.labels.first().is_some_and(|(label, _)| {
             self.wording.words[*label].token < start
                 && self.wording.words[*label].best_of(&[&parameter.name[..], &parameter.collection].concat()) > 0.5

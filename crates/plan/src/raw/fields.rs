@@ -180,7 +180,13 @@ pub(super) fn choose(scored: &[Scored<'_>], binder: &Binder<'_>, weights: &Weigh
     let is_left_out = |entry: &Entry| {
         binder.wording.words.iter().any(|word| binder.question.is_negated(word.token) && entry.terms == [word.term])
     };
-    if scored.first().is_none_or(|best| best.probability < weights.sure_of_field) {
+    // In a small catalogue no word is rare, so even a field that is called by its very name scores low.
+    let is_named = |field: &Scored<'_>| {
+        field.word.is_some()
+            && binder.wording.covers(&field.entry.terms) >= 1.0
+            && field.probability >= weights.sure_of_field / 4.0
+    };
+    if scored.first().is_none_or(|best| best.probability < weights.sure_of_field && !is_named(best)) {
         let own = scored.iter().map(|field| field.entry).filter(|entry| entry.level == 0);
         let (left_out, kept): (Vec<_>, Vec<_>) = own.partition(|entry| is_left_out(entry));
         return kept.into_iter().filter(|_| !left_out.is_empty()).map(|entry| entry.path.clone()).collect();

@@ -178,9 +178,9 @@ impl Raw<'_> {
         let mut fields: Vec<_> = paths.into_iter().map(|path| PlannedField::at(contract, path, units)).collect();
         let mut unused: Vec<String> =
             bound.unused.iter().map(|at| self.values[*at].text.clone()).chain(bound.unknown.iter().cloned()).collect();
-        unused.extend(
-            bound.refused.iter().map(|token| self.question.text_of(token.saturating_sub(1)..token + 1).to_owned()),
-        );
+        unused.extend(bound.refused.iter().map(|token| {
+            self.question.text_of(self.question.negation_of(*token).unwrap_or(*token)..token + 1).to_owned()
+        }));
         unused.dedup();
         for (tokens, unit) in &self.question.units {
             let mut convertible = fields

@@ -28,7 +28,10 @@ impl<'a> Authorized<'a> {
         if let (Projection::Parameter { parameter, separator }, Some(names)) =
             (&cleared.contract.projection, call.selection())
         {
-            call.arguments.to_mut().insert(parameter.clone(), names.join(separator).into());
+            let takes_list =
+                cleared.contract.parameter(parameter).is_some_and(|own| own.schema.shape().items().is_some());
+            let names = if takes_list { names.into() } else { names.join(separator).into() };
+            call.arguments.to_mut().insert(parameter.clone(), names);
         }
         call
     }

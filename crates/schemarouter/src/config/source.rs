@@ -73,7 +73,11 @@ impl Filler<'_> {
                 )
             });
         }
-        if let Ok(url) = Url::parse(&filled) {
+        // A URL may stand inside a word too, as in `--db=postgres://…`.
+        let urls = filled.match_indices("://").filter_map(|(at, _)| {
+            Url::parse(&format!("any{}", filled[at..].split([' ', '"']).next().unwrap_or_default())).ok()
+        });
+        for url in urls {
             let in_query =
                 url.query_pairs().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value.into_owned());
             let password = url

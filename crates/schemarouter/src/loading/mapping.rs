@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use schemarouter_contract::{
-    Concept, Effect, Field, FieldPath, Filtering, Input, Parameter, Problem, Projection, Qualifier, QualifierValue,
-    Range, Requirement, Route, RouteId, Schema, Source, Vocabulary, text,
+    Concept, Effect, Field, FieldPath, Filtering, Input, Paging, Parameter, Problem, Projection, Qualifier,
+    QualifierValue, Range, Requirement, Route, RouteId, Schema, Source, Vocabulary, text,
 };
 use schemarouter_sources::{ROUTE_METADATA, Skipped};
 use serde_json::{Map, Value, json};
@@ -239,6 +239,9 @@ impl Mapper<'_> {
                 parameter: parameter.clone(),
                 separator: separator.clone().unwrap_or_else(|| ",".to_owned()),
             };
+        }
+        if let Some(Paging::Cursor { parameter, .. } | Paging::Offset { parameter, .. }) = &mapping.paging {
+            self.check_parameter(parameter, &["paging"])?;
         }
         defaults.keys().try_for_each(|name| self.check_parameter(name, &["defaults", name]))?;
         set_defaults(self.route, defaults);

@@ -35,8 +35,8 @@ impl Approver for Ledger {
     async fn approve(&self, request: &ApprovalRequest) -> Result<bool, String> {
         let n = request.arguments["n"].as_u64().unwrap();
         dawdle(n).await;
-        self.0.lock().unwrap().extend((n % 5 != 0).then_some(n));
-        Ok(n % 5 != 0)
+        self.0.lock().unwrap().extend((!n.is_multiple_of(5)).then_some(n));
+        Ok(!n.is_multiple_of(5))
     }
 }
 

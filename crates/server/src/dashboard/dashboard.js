@@ -177,5 +177,6 @@ onSubmit("sign-in", () => {
   show();
 });
 addEventListener("hashchange", show);
-show().then(refreshApprovals);
+// The browser takes the focus away while it scrolls to the fragment, which ends before `load`.
+addEventListener("load", () => show().then(refreshApprovals));
 setInterval(refreshApprovals, 1000);

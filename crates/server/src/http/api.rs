@@ -58,6 +58,7 @@ pub(super) async fn perform(
     let Some(task) = wants_events.then(|| task(operation, arguments.clone()).ok()).flatten() else {
         return Json(site.gateway.perform(&caller, operation, arguments).await).into_response();
     };
+    let started = std::time::Instant::now();
     site.gateway.missing_sources().await;
     let events = site.gateway.router.for_caller(&caller).events(task);
     // Each result comes with the last event, where it can be cut to the size budget.
@@ -65,6 +66,9 @@ pub(super) async fn perform(
         let (site, caller) = (Arc::clone(&site), caller.clone());
         async move {
             let mut data = json!(event);
+            if let Event::Finished(answer) = &event {
+                site.gateway.observed.count(operation.name(), answer.status, started.elapsed().as_secs_f64());
+            }
             if let (Event::Finished(_), Err(problem)) = (&event, site.gateway.fit(&mut data, &caller).await) {
                 data = failure(&problem);
             }

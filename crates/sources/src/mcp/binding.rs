@@ -35,8 +35,7 @@ impl Binding for McpBinding {
         }
         let mut request = CallToolRequestParams::new(name.to_owned()).with_arguments(call.arguments().clone());
         if self.tells_fields {
-            let paths: Vec<_> = call.fields().iter().filter_map(|field| field.path()).collect();
-            request.meta = serde_json::from_value(json!({"schemarouter/fields": paths})).ok();
+            request.meta = serde_json::from_value(json!({"schemarouter/fields": call.needed()})).ok();
         }
         for _ in 0..MAX_ROUNDS {
             match session.service.peer().call_tool_once(request.clone()).await {

@@ -130,6 +130,10 @@ fn filter(call: &Authorized<'_>, set: &EntitySet) -> Result<String, String> {
 }
 
 fn literal(value: &Value, property: &Property) -> Result<String, String> {
+    // A decimal may have no exponent, and Rust prints none.
+    if let Some(float) = value.as_f64().filter(|_| value.is_f64()) {
+        return Ok(float.to_string());
+    }
     let Value::String(text) = value else { return Ok(value.to_string()) };
     let quoted = format!("'{}'", text.replace('\'', "''"));
     match property.declared.strip_prefix("Edm.") {

@@ -94,14 +94,13 @@ fn column(name: String, declared: String, description: String, is_key: bool) -> 
         }
         _ => None,
     };
-    // A cast to `character` with no length would keep one character.
-    Column {
-        declared: if declared == "character" { "bpchar".to_owned() } else { declared },
-        name,
-        json_type,
-        description,
-        is_key,
-    }
+    // A cast to `character` or `bit` with no length would keep just one.
+    let declared = match declared.as_str() {
+        "character" => "bpchar".to_owned(),
+        "bit" => "varbit".to_owned(),
+        _ => declared,
+    };
+    Column { declared, name, json_type, description, is_key }
 }
 
 impl Postgres {

@@ -54,8 +54,11 @@ impl Dialect {
                 )
             }
             // PostgreSQL ranks NaN above every number.
-            Self::Postgres if value.is_number() => {
+            Self::Postgres if value.is_number() && column.json_type == Some(JsonType::Number) => {
                 format!("({name} {op} ${number}::text::{} AND {name} <> 'NaN')", column.declared)
+            }
+            Self::Postgres if value.is_array() || value.is_object() => {
+                format!("to_jsonb({name}) {op} ${number}::text::jsonb")
             }
             Self::Postgres => format!("{name} {op} ${number}::text::{}", column.declared),
         }

@@ -87,6 +87,9 @@ fn confine(connection: &Connection) -> rusqlite::Result<()> {
 
 fn load_script(path: &Path, timeout: Duration) -> Result<Connection, String> {
     let script = read_file(path, MAX_DOCUMENT_BYTES)?;
+    if let Some(line) = script.lines().position(|line| line.contains('\0')) {
+        return Err(format!("line {} has a NUL character, at which SQLite would stop reading; remove it", line + 1));
+    }
     let mut connection = Connection::open_in_memory()
         .and_then(|connection| confine(&connection).map(|()| connection))
         .map_err(|error| error.to_string())?;
@@ -177,7 +180,7 @@ fn with_columns(connection: &Connection, relation: Relation) -> Result<Relation,
                 declared,
             }
         };
-        Ok(statement.columns().into_iter().map(column).collect())
+        Ok(statement.columns().map(column).collect())
     };
     let columns = read().map_err(|error| cause(&error, Duration::ZERO))?;
     Ok(Relation { columns, ..relation })
