@@ -33,6 +33,8 @@ pub struct Rule {
     pub effects: Vec<Effect>,
     /// Providers.
     pub providers: Vec<String>,
+    /// Kinds of source, such as `openapi`, by which a host tells its own code from what is remote.
+    pub kinds: Vec<String>,
     /// Callers' names.
     pub callers: Vec<String>,
     /// Roles, of which the caller must have one.
@@ -56,6 +58,7 @@ impl Rule {
         (self.effects.is_empty() || self.effects.contains(&route.effect))
             && (self.providers.is_empty()
                 || self.providers.iter().any(|provider| text::same_words(provider, &route.source.provider)))
+            && (self.kinds.is_empty() || self.kinds.contains(&route.source.kind))
             && (self.routes.is_empty() || matches_route(&self.routes, route))
     }
 

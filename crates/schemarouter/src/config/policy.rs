@@ -59,6 +59,7 @@ pub(super) fn build(file: &File, origin: &Origin) -> Result<Policy, Problem> {
             routes: rule.routes.0.clone(),
             effects: rule.effect.0.clone(),
             providers: rule.provider.0.clone(),
+            kinds: Vec::new(),
             callers: rule.caller.0.clone(),
             roles: rule.role.0.clone(),
             arguments: rule.arguments.clone(),
