@@ -1,0 +1,72 @@
+"""Routes as LangChain tools, and LangChain tools as routes."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from typing_extensions import Unpack
+
+from .._driver import Json, has_running_loop
+from .._requests import Config
+from ..callables import ToolIdentity, check_options, given, tool_from_schemas
+from ..models.specs import ToolSpec
+from ..router import SchemaRouter
+from ._exported import Exported, routes_of
+
+
+class _RouterTool(BaseTool):
+    exported: Exported
+
+    def _run(self, /, **arguments: Any) -> Any:
+        return self.exported.call(arguments)
+
+    async def _arun(self, /, **arguments: Any) -> Any:
+        return await self.exported.acall(arguments)
+
+
+def to_langchain_tool(
+    router: SchemaRouter,
+    tool_key: str,
+    endpoint_name: str,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    run_config: Config = None,
+) -> BaseTool:
+    """A tool that runs through the router's validation and policy, and returns the result's data."""
+    exported = Exported(router, tool_key, endpoint_name, run_config)
+    return _RouterTool(
+        name=name or exported.name,
+        description=description or exported.description,
+        args_schema=exported.schema,
+        metadata={"schemarouter_route": exported.route_id},
+        exported=exported,
+    )
+
+
+def to_langchain_tools(
+    router: SchemaRouter, *, tool_keys: Iterable[str] | None = None, run_config: Config = None
+) -> list[BaseTool]:
+    """One tool for each endpoint."""
+    return [to_langchain_tool(router, *route, run_config=run_config) for route in routes_of(router, tool_keys)]
+
+
+def tool_from_langchain(tool: BaseTool, *, remote: bool = True, **options: Unpack[ToolIdentity]) -> ToolSpec:
+    """The contract of a LangChain tool. It is remote and unclassified unless you say otherwise."""
+    check_options(options, ToolIdentity)
+    model: Any = tool.tool_call_schema
+    inputs = deepcopy(model) if isinstance(model, dict) else model.model_json_schema()
+    own = {"name": tool.name, "description": tool.description, "access_mode": "langchain"}
+    return tool_from_schemas(own | given(options), inputs, {}, remote=remote)
+
+
+class LangChainToolInvoker:
+    """Calls a LangChain tool."""
+
+    def __init__(self, tool: BaseTool) -> None:
+        self._tool = tool
+
+    def __call__(self, endpoint: str, arguments: Json) -> Any:
+        is_async_only = getattr(self._tool, "coroutine", None) and not getattr(self._tool, "func", None)
+        return self._tool.ainvoke(arguments) if is_async_only or has_running_loop() else self._tool.invoke(arguments)

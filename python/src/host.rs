@@ -1,0 +1,86 @@
+//! The engine's seams, each filled by a message to Python.
+
+use async_trait::async_trait;
+use futures::channel::{mpsc, oneshot};
+use schemarouter::runtime::{Authorized, Binding, CallError, Reply};
+use schemarouter::{ApprovalRequest, Approver, Hook, Proposal, RouteId};
+use serde_json::{Value, json};
+
+tokio::task_local! {
+    /// Where the current job's messages go.
+    pub static OUTBOX: mpsc::UnboundedSender<Message>;
+}
+
+/// News for Python, or a question if it has `respond`.
+pub struct Message {
+    pub body: Value,
+    pub respond: Option<oneshot::Sender<Response>>,
+}
+
+/// Python's answer. Only the verdict `ok` lets anything go on.
+pub struct Response {
+    pub verdict: String,
+    pub text: String,
+}
+
+impl Response {
+    fn accepted(self) -> Result<String, String> {
+        if self.verdict == "ok" { Ok(self.text) } else { Err(self.text) }
+    }
+}
+
+pub fn send(body: Value, respond: Option<oneshot::Sender<Response>>) {
+    // With nobody listening `respond` is dropped, which its other end hears.
+    drop(OUTBOX.try_with(|outbox| outbox.unbounded_send(Message { body, respond })));
+}
+
+async fn ask(kind: &str, route: &RouteId, mut body: Value) -> Response {
+    (body["type"], body["tool"], body["endpoint"]) = (kind.into(), route.source().into(), route.endpoint().into());
+    let (respond, response) = oneshot::channel();
+    send(body, Some(respond));
+    response.await.unwrap_or_else(|_| Response { verdict: "error".into(), text: "Python is not listening".into() })
+}
+
+/// The Python program.
+pub struct Host;
+
+#[async_trait]
+impl Binding for Host {
+    async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
+        let contract = call.contract();
+        let body =
+            json!({"arguments": call.arguments(), "fingerprint": contract.fingerprint(), "paths": call.needed()});
+        let Response { verdict, text } = ask("invoke", &contract.id, body).await;
+        match verdict.as_str() {
+            "ok" if text.len() as u64 > call.max_bytes() => Err(CallError::TooLarge(call.max_bytes())),
+            "ok" => Reply::from_json(&text),
+            "stale" => Err(CallError::Stale(text)),
+            "unsendable" => Err(CallError::Unsendable(text)),
+            "unreachable" => Err(CallError::Unreachable(text)),
+            "interrupted" => Err(CallError::Interrupted(text)),
+            "invalid" => Err(CallError::Invalid(text)),
+            _ => Err(CallError::Reported(text)),
+        }
+    }
+}
+
+#[async_trait]
+impl Approver for Host {
+    async fn approve(&self, request: &ApprovalRequest) -> Result<bool, String> {
+        let body = json!({"arguments": request.arguments, "fingerprint": request.fingerprint});
+        ask("approve", &request.route, body).await.accepted().map(|text| text == "true")
+    }
+}
+
+#[async_trait]
+impl Hook for Host {
+    async fn before(&self, proposal: &Proposal<'_>) -> Result<(), String> {
+        ask("before", &proposal.contract.id, json!(proposal.call)).await.accepted().map(drop)
+    }
+
+    async fn after(&self, proposal: &Proposal<'_>, data: &Value) -> Result<(), String> {
+        let mut body = json!(proposal.call);
+        body["data"] = data.clone();
+        ask("after", &proposal.contract.id, body).await.accepted().map(drop)
+    }
+}

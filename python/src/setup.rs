@@ -1,0 +1,66 @@
+//! Putting a router together from what Python's constructor was given.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemarouter::runtime::{Decision, Rule};
+use schemarouter::{Config, Effect, Problem, Router};
+use serde::Deserialize;
+
+use crate::host::Host;
+use crate::operation::parse;
+use crate::tools::LOCAL;
+
+#[derive(Deserialize)]
+struct Setup {
+    config: Option<PathBuf>,
+    rules: Vec<WrittenRule>,
+    approver: bool,
+    hooks: bool,
+}
+
+#[derive(Deserialize)]
+struct WrittenRule {
+    label: String,
+    routes: Vec<String>,
+    effects: Vec<Effect>,
+    kinds: Vec<String>,
+    decision: Decision,
+}
+
+impl From<WrittenRule> for Rule {
+    fn from(WrittenRule { label, routes, effects, kinds, decision }: WrittenRule) -> Self {
+        let (providers, callers, roles) = Default::default();
+        Self { label, routes, effects, kinds, decision, providers, callers, roles, arguments: BTreeMap::new() }
+    }
+}
+
+pub async fn start(setup: &str) -> Result<Router, Problem> {
+    let setup: Setup = parse(setup)?;
+    let config = setup.config.as_ref().map_or_else(|| Config::parse("", no_folder()), Config::open)?;
+    let mut policy = config.policy().clone();
+    policy.rules.extend(setup.rules.into_iter().map(Rule::from));
+    if setup.config.is_some() && policy.unclassified == Decision::Deny {
+        policy.rules.push(Rule::from(WrittenRule {
+            label: "the program, which registered it".to_owned(),
+            routes: Vec::new(),
+            effects: vec![Effect::Unclassified],
+            kinds: vec![LOCAL.to_owned()],
+            decision: Decision::Allow,
+        }));
+    }
+    let mut builder = Router::builder(config).policy(policy);
+    if setup.approver {
+        builder = builder.approver(Arc::new(Host));
+    }
+    if setup.hooks {
+        builder = builder.hook(Arc::new(Host));
+    }
+    builder.start().await
+}
+
+/// A router without a configuration must not read the `.env` of whichever folder the program runs in.
+fn no_folder() -> PathBuf {
+    std::env::current_exe().unwrap_or_default()
+}

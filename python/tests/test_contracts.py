@@ -1,0 +1,131 @@
+import asyncio
+from typing import Any
+
+import pytest
+
+import schemarouter as sr
+
+GAP = sr.PlanRequest(query="band gap", arguments={"formula": "Si"}, fallback_scope="cross_provider")
+
+
+def materials(name: str, unit: str = "eV", **gap: Any) -> sr.ToolSpec:
+    endpoint = sr.EndpointSpec(
+        name="search",
+        description="Search materials",
+        read_only=True,
+        parameters=[sr.ParameterSpec(name="formula", required=True, json_schema={"type": "string"})],
+        output_fields=[
+            sr.FieldSpec(name="material_id", identifier=True),
+            sr.FieldSpec(name="gap", aliases=["band gap"], unit=unit, json_schema={"type": "number"}, **gap),
+            sr.FieldSpec(name="density", json_schema={"type": "number"}),
+        ],
+    )
+    return sr.ToolSpec(name=name, endpoints=[endpoint])
+
+
+def silicon(endpoint: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    return {"material_id": "m-1", "gap": 1120, "density": 2.3}
+
+
+def down(endpoint: str, arguments: dict[str, Any]) -> None:
+    raise sr.InvocationUnavailableError("maintenance")
+
+
+@pytest.mark.parametrize("semantic_id", [None, "materials.band_gap"])
+def test_a_hand_built_tool_gives_matched_fields_and_identifiers_in_canonical_units(semantic_id: str | None) -> None:
+    to_ev = sr.UnitNormalizationSpec(dimension="energy", canonical_unit="eV", scale=0.001)
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("lab", "meV", unit_normalization=to_ev, semantic_id=semantic_id), silicon)
+    [result] = router.invoke(GAP)
+    assert result.data == {"material_id": "m-1", "gap": pytest.approx(1.12)}
+    assert (result.field_contracts["gap"].source_unit, result.field_contracts["gap"].unit) == ("meV", "eV")
+
+
+def test_a_normalization_that_contradicts_a_known_unit_is_refused() -> None:
+    wrong = sr.UnitNormalizationSpec(dimension="energy", canonical_unit="eV", scale=10)
+    with pytest.raises(sr.RegistrationError, match="contradicts"):
+        sr.SchemaRouter().add_tool(materials("lab", "meV", unit_normalization=wrong))
+
+
+def test_fields_alone_validate_a_list_of_records() -> None:
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("lab"), lambda endpoint, arguments: [{"material_id": "m-1", "gap": "wide"}])
+    with pytest.raises(sr.SchemaValidationError):
+        router.call("lab", "search", {"formula": "Si"})
+
+
+def test_an_unavailable_route_falls_back_in_the_same_unit_and_cools_down() -> None:
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("first", semantic_id="band_gap"), down)
+    router.add_bound_tool(materials("second", "meV", semantic_id="band_gap"), silicon)
+    [result] = router.invoke(GAP)
+    assert (result.tool, result.data["gap"]) == ("second", 1.12)
+    assert router.unavailable_access_paths() == (("first", "search"),)
+
+
+def test_there_is_no_fallback_unless_it_is_asked_for() -> None:
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("first", semantic_id="band_gap"), down)
+    router.add_bound_tool(materials("second", semantic_id="band_gap"), silicon)
+    with pytest.raises(sr.InvocationUnavailableError, match="maintenance"):
+        router.invoke(GAP.model_copy(update={"fallback_scope": "disabled"}))
+
+
+def test_half_an_answer_is_an_error() -> None:
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("lab", semantic_id="band_gap"), silicon)
+    request = sr.PlanRequest(query="band gap and viscosity", arguments={"formula": "Si"})
+    coverage = router.plan(request).coverage
+    assert coverage and [want.semantic_id for want in coverage.uncovered] == ["viscosity"]
+    with pytest.raises(sr.PlanningError, match="viscosity"):
+        router.invoke(request)
+
+
+def test_a_plan_survives_json_and_goes_stale_with_its_contract() -> None:
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("lab", semantic_id="band_gap"), silicon)
+    plan = sr.ExecutionPlan.model_validate_json(router.plan(GAP).model_dump_json())
+    assert asyncio.run(router.execute(plan))[0].data["gap"] == 1120
+    router.add_bound_tool(materials("lab", "meV", semantic_id="band_gap"), silicon, replace=True)
+    with pytest.raises(sr.SchemaDriftError):
+        asyncio.run(router.execute(plan))
+
+
+def test_a_binding_is_unbound_then_ready_then_stale() -> None:
+    router = sr.SchemaRouter()
+    router.add_tool(materials("lab"))
+    assert router.retrieve_executable("band gap").candidates == []
+    with pytest.raises(sr.ExecutionError, match="cannot be called"):
+        router.invoke(GAP)
+    router.executor.bind("lab", silicon)
+    assert router.executor.binding_states() == {"lab": "ready"}
+    router.registry.register(materials("lab", "meV"), replace=True)
+    assert router.executor.binding_states() == {"lab": "stale"}
+    with pytest.raises(sr.BindingDriftError):
+        router.invoke(GAP)
+
+
+def test_an_invoker_can_ask_for_the_planned_fields() -> None:
+    seen = []
+
+    class Invoker:
+        async def invoke_call(self, call: sr.ToolCall) -> dict[str, Any]:
+            seen.append(call.fields)
+            return silicon(call.endpoint, call.arguments)
+
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("lab"), Invoker())
+    router.invoke(GAP)
+    assert seen == [["material_id", "gap"]]
+
+
+def test_probes_and_marks_set_health() -> None:
+    router = sr.SchemaRouter()
+    router.add_bound_tool(materials("lab"), silicon)
+    router.register_health_probe("lab", "search", lambda: False)
+    assert [snapshot.healthy for snapshot in asyncio.run(router.check_health_once())] == [False]
+    assert router.inspect().execution.unavailable_access_paths == [("lab", "search")]
+    with pytest.raises(sr.InvocationUnavailableError):
+        router.invoke(GAP)
+    router.mark_access_available("lab", "search")
+    assert len(router.invoke(GAP)) == 1

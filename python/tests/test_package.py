@@ -1,0 +1,49 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import schemarouter as sr
+
+HERE = Path(__file__).parent
+
+
+def python(*arguments: str) -> str:
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stdout
+
+
+def test_the_exports_change_only_on_purpose() -> None:
+    assert sr.__all__ == (HERE / "exports.txt").read_text().split()
+    assert all(hasattr(sr, name) for name in sr.__all__)
+
+
+def test_the_core_imports_no_framework() -> None:
+    loaded = python("-c", "import sys, schemarouter.integrations; print(*sys.modules)")
+    assert not re.search("langchain|langgraph|llama", loaded)
+
+
+def test_the_command_is_included() -> None:
+    assert sr.__version__ in python("-m", "schemarouter", "--version")
+
+
+def test_the_manuals_example_prints_what_it_says() -> None:
+    manual = (HERE.parents[1] / "docs" / "python.md").read_text()
+    code, printed = re.findall(r"```python\n(.*?)```\s*```text\n(.*?)```", manual, re.DOTALL)[0]
+    assert python("-c", code) == printed
+
+
+@pytest.mark.parametrize("name", ["http_client", "analyzer", "adapter_registry", "network_policy"])
+def test_a_replaced_keyword_names_its_replacement(name: str) -> None:
+    keywords: dict[str, Any] = {name: object()}
+    with pytest.raises(TypeError, match="schemarouter.toml"):
+        sr.SchemaRouter(**keywords)
+
+
+def test_a_setting_that_is_not_supported_is_never_ignored() -> None:
+    with pytest.raises(NotImplementedError, match="corroborate"):
+        sr.SchemaRouter().plan(sr.PlanRequest(query="band gap", retrieval_mode="corroborate"))
+    with pytest.raises(ValueError, match="principal"):
+        sr.SchemaRouter().invoke("band gap", config={"principal": "ada"})
