@@ -54,7 +54,7 @@ from .models.retrieval import (
     StateEligibilityReason,
     TypedExecutionState,
 )
-from .models.runs import ExecutionBudget, RunConfig, RunEvent
+from .models.runs import ExecutionBudget, RetryPolicy, RunConfig, RunEvent
 from .models.specs import EndpointSpec, FieldSpec, ParameterSpec, ServerProjectionSpec, ToolSpec, UnitNormalizationSpec
 from .policy import ExecutionHooks, ExecutionPolicy, PolicyRule
 from .router import ConfiguredSchemaRouter, SchemaRouter
@@ -101,6 +101,7 @@ __all__ = [
     "RegistrationError",
     "RegistryInspection",
     "ResultFieldContract",
+    "RetryPolicy",
     "RouterInspection",
     "RunConfig",
     "RunEvent",

@@ -13,16 +13,17 @@ from ._results import shape_result
 from ._schemas import dotted, element
 from .errors import (
     BindingDriftError,
-    InvocationUnavailableError,
     PlanningError,
     PlanValidationError,
     SchemaDriftError,
     SchemaRouterError,
     SchemaValidationError,
+    TransientInvocationError,
     error_for,
+    refuse_unsupported,
 )
 from .models.plans import ExecutionPlan, ToolCall, ToolResult
-from .models.runs import EventName, RunConfig
+from .models.runs import EventName, RetryPolicy, RunConfig
 from .policy import ApprovalCallback, ExecutionHooks
 from .registry import InMemoryRegistry, Route
 
@@ -77,6 +78,7 @@ class Execution:
         operation = {
             "plan": {"status": "ok", "format": 1, "need": plan.need, "calls": calls},
             "parallel": parallel,
+            "pauses": _pauses(config.retry),
             "events": self._observer is not None,
             "calls": budget.max_tool_calls,
             "attempts": budget.max_attempts,
@@ -142,9 +144,9 @@ class Execution:
             return next(same, steps[0])
         route = self._host.registry._route_with(message["tool"], message["endpoint"], message["fingerprint"])
         paths = message.get("paths") or [field.get("path", field["name"]) for field in message.get("fields", ())]
-        return _Step(
-            route, call_of(route, message["arguments"], [route.name_of({"name": p, "path": p}) for p in paths])
-        )
+        call = call_of(route, message["arguments"], [route.name_of({"name": path, "path": path}) for path in paths])
+        call.answers = message.get("answers", [])
+        return _Step(route, call)
 
     def _is_current(self, route: Route) -> bool:
         entry = self._host.registry._entries.get(route.tool.key)
@@ -156,6 +158,7 @@ class Execution:
         if binding is None or binding.fingerprint != route.tool_fingerprint:
             return "stale", "its tool was replaced or removed during the request"
         invoker: Any = binding.invoker
+        given: list[object]
         if hasattr(invoker, "invoke_call"):
             call = step.call.model_copy(update={"arguments": arguments}, deep=True)
             function, given = invoker.invoke_call, [call]
@@ -172,10 +175,12 @@ class Execution:
 
     async def _consult(self, step: _Step, question: Json) -> str:
         hooks, kind = self._host.hooks, question["type"]
-        functions: list[Any] = {"approve": [self._host.approval], "before": hooks.before_call}.get(
-            kind, hooks.after_call
-        )
-        for function in functions:
+        functions: dict[str, list[Any]] = {
+            "approve": [self._host.approval],
+            "before": hooks.before_call,
+            "after": hooks.after_call,
+        }
+        for function in functions[kind]:
             # Each gets copies, so that none can change what is sent or what the next one sees.
             tool = step.route.tool.model_copy(deep=True)
             call = step.call.model_copy(update={"arguments": deepcopy(question["arguments"])}, deep=True)
@@ -249,8 +254,18 @@ def _saved(step: _Step) -> Json:
     }
 
 
+def _pauses(retry: RetryPolicy) -> list[float]:
+    """The seconds to wait before each further attempt."""
+    refuse_unsupported("`RetryPolicy`", retry_non_read_only=retry.retry_non_read_only)
+    pauses, pause = [], retry.initial_backoff_seconds
+    for _ in range(retry.max_attempts - 1):
+        pauses.append(min(pause, retry.max_backoff_seconds))
+        pause = pauses[-1] * retry.backoff_multiplier
+    return pauses
+
+
 def _verdict(error: Exception) -> str:
-    if isinstance(error, InvocationUnavailableError):
+    if isinstance(error, TransientInvocationError):
         return "unreachable"
     return "interrupted" if isinstance(error, ConnectionError | TimeoutError) else "error"
 

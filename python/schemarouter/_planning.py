@@ -22,13 +22,13 @@ def question_of(request: PlanRequest) -> Json:
         "`PlanRequest`",
         field_evidence=request.field_evidence,
         provenance=evidence.provenance,
-        corroborate=request.retrieval_mode == "corroborate",
     )
     return {
         "query": query_of(request),
         "arguments": request.arguments,
         "max_calls": request.max_calls,
         "fallback": request.fallback_scope if request.max_fallbacks else "disabled",
+        "corroborate": request.retrieval_mode == "corroborate",
         "prefer": request.preferred_tools,
         "evidence": {
             "license": "declared" if evidence.license else None,

@@ -97,7 +97,7 @@ def tool_from_schemas(options: Mapping[str, Any], inputs: Json, output: Json, *,
         read_only=options.get("read_only"),
         destructive=options.get("destructive"),
     )
-    own = {key: options.get(key) for key in ("namespace", "provider", "access_mode")}
+    own: Json = {key: options.get(key) for key in ("namespace", "provider", "access_mode")}
     return ToolSpec(name=options["name"], description=endpoint.description, endpoints=[endpoint], remote=remote, **own)
 
 

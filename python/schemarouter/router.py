@@ -21,7 +21,7 @@ from ._native import Engine
 from ._planning import as_request, make_plan, question_of
 from ._requests import Config, Request, Requests
 from .callables import FunctionInvoker, ToolIdentity, ToolOptions
-from .errors import PlanValidationError, RegistrationError, SchemaSourceError
+from .errors import PlanValidationError, RegistrationError, SchemaSourceError, refuse_unsupported
 from .executor import Executor
 from .models.inspection import ExecutionInspection, HealthSnapshot, RegistryInspection, RouterInspection
 from .models.plans import ExecutionPlan, PlanRequest, ToolResult
@@ -375,6 +375,7 @@ class SchemaRouter(Requests):
         # A bare question falls back as it does on the command line.
         if isinstance(request, str):
             request = PlanRequest(query=request, fallback_scope="cross_provider")
+        refuse_unsupported("`ask`", corroborate=request.retrieval_mode == "corroborate")
         answer: Json = await driver.perform("ask", question_of(request), Execution(self._host, driver))
         return answer
 

@@ -3,6 +3,7 @@
 //! Python starts an operation and polls its job. Whatever the engine needs from Python (a tool, an approval, a hook)
 //! comes out of the job as a message, so Python code only ever runs on the caller's own thread or event loop.
 
+mod execution;
 mod host;
 mod job;
 mod operation;

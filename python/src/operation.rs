@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use futures::channel::mpsc;
-use futures::{FutureExt, StreamExt, future};
-use schemarouter::runtime::{Insistence, Run};
-use schemarouter::{Answer, Budget, Plan, Problem, ProblemKind, RouteId, Router, SavedPlan};
+use futures::FutureExt;
+use schemarouter::{Problem, ProblemKind, RouteId, Router};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::planning::{self, Question};
-use crate::{host, retrieval, tools};
+use crate::{execution, retrieval, tools};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,22 +24,11 @@ enum Operation {
     Eligibility(retrieval::Conditions),
     Plan(Question),
     Ask(Question),
-    Run(Execution),
+    Run(execution::Execution),
     Mark { tool: String, endpoint: String, seconds: Option<f64> },
     Health {},
     Inspect {},
     Close {},
-}
-
-#[derive(Deserialize)]
-struct Execution {
-    plan: SavedPlan,
-    parallel: bool,
-    events: bool,
-    calls: Option<u64>,
-    attempts: Option<u64>,
-    cost: Option<u64>,
-    seconds: Option<f64>,
 }
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
@@ -73,7 +60,7 @@ pub async fn perform(router: Router, operation: String) -> Result<Value, Problem
         Operation::Eligibility(conditions) => retrieval::eligibility(&router, conditions),
         Operation::Plan(question) => planning::plan(&router, question).boxed().await?,
         Operation::Ask(question) => json!(router.ask(question.into_request()).boxed().await),
-        Operation::Run(execution) => json!(run(&router, execution).boxed().await?),
+        Operation::Run(plan) => json!(execution::run(&router, plan).boxed().await?),
         Operation::Mark { tool, endpoint, seconds } => {
             let period = seconds.map(duration).transpose()?;
             router.engine().state().mark_route(&RouteId::new(&tool, &endpoint), period).await;
@@ -93,36 +80,4 @@ pub async fn perform(router: Router, operation: String) -> Result<Value, Problem
             Value::Null
         }
     })
-}
-
-async fn run(router: &Router, execution: Execution) -> Result<Vec<Answer>, Problem> {
-    let Execution { plan, parallel, events, calls, attempts, cost, seconds } = execution;
-    let budget = Budget { calls, attempts, cost, bytes: None, elapsed: seconds.map(duration).transpose()? };
-    let run = router.with_budget(budget).begin().await?;
-    let plan = run.planner().restore(&plan, &|contract| run.is_stand_in(contract))?;
-    let (sender, receiver) = mpsc::unbounded();
-    let forward = receiver.for_each(|event| {
-        host::send(json!({"type": "event", "event": event}), None);
-        future::ready(())
-    });
-    Ok(future::join(execute(run.observed(events.then_some(sender)), plan, parallel), forward).await.0)
-}
-
-/// All calls at once, or one after another until one fails. Either way they share one budget.
-async fn execute(run: Run, plan: Plan, parallel: bool) -> Vec<Answer> {
-    let steps = match parallel {
-        true => vec![plan],
-        false => plan.calls.into_iter().map(|call| Plan::of(vec![call])).collect(),
-    };
-    let mut answers = Vec::new();
-    for step in steps {
-        let answer = run.execute(&step, Insistence::Planned).await;
-        run.trace("run", None, Some(&step), &answer);
-        let failed = answer.error.is_some();
-        answers.push(answer);
-        if failed {
-            break;
-        }
-    }
-    answers
 }

@@ -20,16 +20,19 @@ pub struct Question {
     fallback: Fallback,
     evidence: Evidence,
     prefer: Vec<String>,
+    corroborate: bool,
 }
 
 impl Question {
     pub fn into_request(self) -> Request {
-        let Self { query, arguments, max_calls, fallback, evidence, prefer } = self;
+        let Self { query, arguments, max_calls, fallback, evidence, prefer, corroborate } = self;
+        let fallback = if corroborate { Fallback::CrossProvider } else { fallback };
         Request { arguments, max_calls, fallback, evidence, prefer, ..Request::new(query) }
     }
 }
 
 pub async fn plan(router: &Router, question: Question) -> Result<Value, Problem> {
+    let corroborate = question.corroborate;
     let mut request = question.into_request();
     let run = Arc::new(router.begin().await?);
     let found = router.search_in(&run, Search { k: CONTENDERS, ..request.question.as_str().into() }).await?.candidates;
@@ -45,12 +48,25 @@ pub async fn plan(router: &Router, question: Question) -> Result<Value, Problem>
         request.arguments.retain(|name, _| !ignored.contains(name));
         plan = router.plan(request.clone()).await?;
     }
+    if corroborate {
+        call_equivalents(&mut plan, request.max_calls);
+    }
     let snapshot = run.planner().snapshot();
     for call in plan.calls.iter_mut().filter(|call| call.answers.is_empty()) {
         keep_matched_fields(call, snapshot.contract(snapshot.slot_of(&call.route)?), &request.question);
     }
     let scores: Vec<_> = found.iter().map(|found| json!([found.route, found.score])).collect();
     Ok(json!({"plan": plan, "ignored": ignored, "scores": scores}))
+}
+
+/// Makes the routes that could stand in for a call into calls of their own.
+fn call_equivalents(plan: &mut Plan, max_calls: usize) {
+    let room = max_calls.saturating_sub(plan.calls.len());
+    let equivalents: Vec<_> = plan.calls.iter_mut().flat_map(|call| std::mem::take(&mut call.fallbacks)).collect();
+    if room == 0 || equivalents.is_empty() {
+        plan.warnings.push("nothing corroborates it: no route is equivalent, or `max_calls` is too low".to_owned());
+    }
+    plan.calls.extend(equivalents.into_iter().take(room));
 }
 
 /// The planner also keeps fields that might be meant. Python's callers expect those that match, or else all.

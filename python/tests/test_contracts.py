@@ -129,3 +129,30 @@ def test_probes_and_marks_set_health() -> None:
         router.invoke(GAP)
     router.mark_access_available("lab", "search")
     assert len(router.invoke(GAP)) == 1
+
+
+@pytest.mark.parametrize("mode", ["sequential", "parallel_read_only"])
+def test_corroborating_calls_equivalent_routes_within_max_calls(mode: str) -> None:
+    router = sr.SchemaRouter()
+    for name in ("first", "second", "third"):
+        router.add_bound_tool(materials(name, semantic_id="band_gap"), silicon)
+    request = sr.PlanRequest(query="band gap", arguments={"formula": "Si"}, retrieval_mode="corroborate", max_calls=2)
+    assert [result.tool for result in router.invoke(request, config={"execution_mode": mode})] == ["first", "second"]
+
+
+def test_a_read_is_retried_and_a_write_is_not() -> None:
+    attempts = []
+
+    def flaky() -> int:
+        attempts.append(1)
+        if len(attempts) % 3:
+            raise sr.TransientInvocationError("busy")
+        return len(attempts)
+
+    router = sr.SchemaRouter(policy=sr.ExecutionPolicy(allow_mutations=True))
+    config = sr.RunConfig(retry=sr.RetryPolicy(max_attempts=3))
+    assert router.call(router.add_callable(flaky, read_only=True), "call", config=config).data == 3
+    assert router.unavailable_access_paths() == ()
+    with pytest.raises(sr.TransientInvocationError):
+        router.call(router.add_callable(flaky, name="write", read_only=False), "call", config=config)
+    assert len(attempts) == 4

@@ -1,7 +1,7 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, TypedDict, cast
 
 import pytest
 from pydantic import BaseModel, Field
@@ -63,8 +63,7 @@ def test_a_wrong_argument_in_a_request_is_a_validation_error() -> None:
 
 def test_a_wrong_reply_is_refused() -> None:
     def count() -> int:
-        wrong: Any = "many"
-        return wrong
+        return cast(int, "many")
 
     router = sr.SchemaRouter()
     with pytest.raises(sr.SchemaValidationError):

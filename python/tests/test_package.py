@@ -43,7 +43,7 @@ def test_a_replaced_keyword_names_its_replacement(name: str) -> None:
 
 
 def test_a_setting_that_is_not_supported_is_never_ignored() -> None:
-    with pytest.raises(NotImplementedError, match="corroborate"):
-        sr.SchemaRouter().plan(sr.PlanRequest(query="band gap", retrieval_mode="corroborate"))
+    with pytest.raises(NotImplementedError, match="provenance"):
+        sr.SchemaRouter().plan(sr.PlanRequest(query="band gap", evidence=sr.EvidenceRequirements(provenance=True)))
     with pytest.raises(ValueError, match="principal"):
         sr.SchemaRouter().invoke("band gap", config={"principal": "ada"})

@@ -21,6 +21,16 @@ class ExecutionBudget(Model):
     max_cost_units: int | None = Field(default=None, ge=0)
 
 
+class RetryPolicy(Model):
+    """How often a read that was unavailable is tried."""
+
+    max_attempts: int = Field(default=1, ge=1, le=100)
+    initial_backoff_seconds: float = Field(default=0.0, ge=0)
+    backoff_multiplier: float = Field(default=2.0, ge=1)
+    max_backoff_seconds: float = Field(default=30.0, ge=0)
+    retry_non_read_only: bool = False
+
+
 class RunConfig(Model):
     """The settings of one run."""
 
@@ -33,6 +43,7 @@ class RunConfig(Model):
     max_parallel_calls: int = Field(default=8, ge=1)
     """A plan with more calls than this runs them one after another."""
     include_payloads: bool = False
+    retry: RetryPolicy = Field(default_factory=RetryPolicy)
     budget: ExecutionBudget = Field(default_factory=ExecutionBudget)
 
 
