@@ -142,9 +142,11 @@ class InMemoryRegistry:
 
     def _route_with(self, key: str, endpoint: str, contract: str) -> Route:
         """The route that the engine has named. A configured source may have been loaded again by itself."""
-        route = self._entry(key).routes.get(endpoint) if key in self._entries else None
-        if (route is None or route.contract != contract) and key in self._imported:
-            route = self._read_imported(key).routes.get(endpoint)
+        # The lock waits for a registration that the engine already knows of.
+        with self._lock:
+            route = self._entry(key).routes.get(endpoint) if key in self._entries else None
+            if (route is None or route.contract != contract) and key in self._imported:
+                route = self._read_imported(key).routes.get(endpoint)
         if route is None or route.contract != contract:
             raise SchemaDriftError(f"`{key}.{endpoint}` changed during the request; ask again")
         return route

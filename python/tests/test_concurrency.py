@@ -2,6 +2,7 @@ import asyncio
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from shop import CREATE, WEATHER, Shop
@@ -91,3 +92,15 @@ def test_blocking_inside_a_loop_is_refused(shop: Shop) -> None:
 
     with pytest.raises(RuntimeError, match="ainvoke"):
         asyncio.run(blocks())
+
+
+def test_tools_can_be_added_while_other_threads_use_the_router(shop: Shop) -> None:
+    router = shop.router()
+
+    def work(number: int) -> int:
+        key = router.add_callable(lambda: number, name=f"counter_{number}")
+        assert router.retrieve("counter", k=100).candidates
+        return int(router.call(key, "call").data)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(60))) == list(range(60))
