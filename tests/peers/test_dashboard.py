@@ -11,7 +11,7 @@ import pytest
 
 import install
 from cli import REPOSITORY
-from gateway import JSON, SETTINGS, Gateway
+from gateway import JSON, SETTINGS, Gateway, eventually
 from servers import Recorder
 
 EXAMPLE = REPOSITORY / "examples/orders"
@@ -145,10 +145,11 @@ def test_markup_in_a_description_stays_text(page, expect, tmp_path):
     page.screenshot(path=tmp_path / "contract.png", full_page=True)
 
 
-def test_drift_from_the_lock_file_is_shown(page, expect, project):
+def test_drift_from_the_lock_file_is_shown(page, expect, project, gateway):
     project.json("lock")
     document = project.folder / "shop.yaml"
     document.write_text(document.read_text().replace("totalCents: {type: integer}", "totalCents: {type: string}"))
+    eventually(lambda: gateway.get("drift").get("drift"))
 
     expect(visit(page, "Drift")).to_contain_text("totalCents")
 
