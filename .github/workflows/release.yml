@@ -1,4 +1,4 @@
-# Builds the command for each platform, and attaches it to a draft release of the tag.
+# Builds the command and the wheel for each platform, and attaches them to a draft release of the tag.
 name: release
 
 on:
@@ -26,6 +26,7 @@ jobs:
           program=schemarouter
           if [ "$RUNNER_OS" = Windows ]; then program=schemarouter.exe; fi
           tar -czf "dist/schemarouter-$RUNNER_OS-$RUNNER_ARCH.tar.gz" LICENSE -C target/release "$program"
+      - run: pipx run maturin build --release --locked --manifest-path python/Cargo.toml --out dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}

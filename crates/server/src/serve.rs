@@ -19,6 +19,7 @@ const GRACE: Duration = Duration::from_secs(30);
 
 /// Serves MCP on standard input and output as `caller`, until the client leaves or a signal comes.
 pub async fn serve_stdio(builder: Builder, caller: &str) -> Result<(), Problem> {
+    let stop = signalled();
     let gateway = Gateway::start(builder).await?;
     let dashboard = tokio::spawn(dashboard_when_needed(Arc::clone(&gateway)));
     let server =
@@ -29,7 +30,7 @@ pub async fn serve_stdio(builder: Builder, caller: &str) -> Result<(), Problem> 
             let _ = service.waiting().await;
         }
     };
-    tokio::select! { () = serving => {}, () = signalled() => {} }
+    tokio::select! { () = serving => {}, () = stop => {} }
     dashboard.abort();
     let _ = dashboard.await;
     gateway.router.close().await;
@@ -49,6 +50,7 @@ async fn dashboard_when_needed(gateway: Arc<Gateway>) {
 
 /// Serves MCP, the HTTP API and the dashboard until a signal comes, then lets requests under way finish.
 pub async fn serve_http(builder: Builder, address: &str) -> Result<(), Problem> {
+    let stop = signalled();
     let gateway = Gateway::start(builder).await?;
     let address = if address.trim_start_matches(':').parse::<u16>().is_ok() {
         format!("127.0.0.1:{}", address.trim_start_matches(':'))
@@ -63,7 +65,7 @@ pub async fn serve_http(builder: Builder, address: &str) -> Result<(), Problem> 
     if door == Door::Public && gateway.settings.load().callers.is_empty() {
         return Err(ProblemKind::Config.because(format!("{address} is beyond loopback, so callers need tokens; add `[callers.NAME]` with `token = \"${{TOKEN}}\"`, or listen on 127.0.0.1")));
     }
-    serve_on(&gateway, listen(&resolved.to_string()).await?, door, signalled()).await?;
+    serve_on(&gateway, listen(&resolved.to_string()).await?, door, stop).await?;
     gateway.router.close().await;
     Ok(())
 }
@@ -108,10 +110,15 @@ async fn serve_on(
     Ok(())
 }
 
-async fn signalled() {
+/// Listens for termination from the call on, so that none falls between a child's start and its watchdog's.
+fn signalled() -> impl Future<Output = ()> {
     #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+    let terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
+    async {
+        #[cfg(unix)]
+        if let Ok(mut terminate) = terminate {
+            return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+        }
+        let _ = tokio::signal::ctrl_c().await;
     }
-    let _ = tokio::signal::ctrl_c().await;
 }

@@ -10,9 +10,7 @@ use super::{features, fields, verdict};
 #[derive(Default, Deserialize)]
 struct Named {
     route: BTreeMap<String, f32>,
-    #[serde(default)]
     answerable: BTreeMap<String, f32>,
-    #[serde(default)]
     right: BTreeMap<String, f32>,
     field: BTreeMap<String, f32>,
     thresholds: BTreeMap<String, f32>,
@@ -36,12 +34,8 @@ pub(super) struct Weights {
 impl Weights {
     /// The weights for search with or without an embedding model.
     pub fn get(with_model: bool) -> &'static Self {
-        static LEXICAL: LazyLock<Weights> = LazyLock::new(|| {
-            Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/lexical.json").unwrap_or_default())
-        });
-        static HYBRID: LazyLock<Weights> = LazyLock::new(|| {
-            Weights::parse(&std::fs::read_to_string("/work/main/crates/plan/src/raw/hybrid.json").unwrap_or_default())
-        });
+        static LEXICAL: LazyLock<Weights> = LazyLock::new(|| Weights::parse(include_str!("lexical.json")));
+        static HYBRID: LazyLock<Weights> = LazyLock::new(|| Weights::parse(include_str!("hybrid.json")));
         if with_model { &HYBRID } else { &LEXICAL }
     }
 
@@ -67,4 +61,26 @@ pub(super) fn probability(weights: &[f32], features: &[f32]) -> f32 {
 
 pub(super) fn dot(weights: &[f32], features: &[f32]) -> f32 {
     weights.iter().zip(features).map(|(weight, feature)| weight * feature).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_feature_has_a_fitted_weight() {
+        for json in [include_str!("lexical.json"), include_str!("hybrid.json")] {
+            let named: Named = serde_json::from_str(json).unwrap();
+            for (table, names) in [
+                (&named.route, &features::NAMES[..]),
+                (&named.answerable, &verdict::NAMES),
+                (&named.right, &verdict::NAMES),
+                (&named.field, &fields::NAMES),
+                (&named.thresholds, &["decline", "sure_of_route", "sure_of_field", "worth_keeping"]),
+            ] {
+                let unfitted: Vec<_> = names.iter().filter(|name| !table.contains_key(**name)).collect();
+                assert!(unfitted.is_empty(), "run benches/fit.py for {unfitted:?}");
+            }
+        }
+    }
 }

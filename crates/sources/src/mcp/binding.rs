@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
-use schemarouter_contract::{Contract, text};
+use schemarouter_contract::{Contract, Effect, text};
 use schemarouter_runtime::{Authorized, Binding, CallError, Reply};
 use serde_json::{Value, json};
 
@@ -27,6 +27,20 @@ pub(super) struct McpBinding {
 #[async_trait]
 impl Binding for McpBinding {
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
+        match self.send(&call).await {
+            // A tool could say the same after it has acted, so only a read goes again, on a new session.
+            Err(CallError::Interrupted(cause))
+                if cause == errors::UNKNOWN_SESSION && call.contract().effect == Effect::Read =>
+            {
+                self.send(&call).await
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl McpBinding {
+    async fn send(&self, call: &Authorized<'_>) -> Result<Reply, CallError> {
         let (name, session) = (call.contract().id.endpoint(), self.connection.session().await?);
         // A restarted or changed server may mean something else by the same name.
         if session.tools().await?.iter().find(|tool| tool["name"] == name) != self.bound.get(name) {

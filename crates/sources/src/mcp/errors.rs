@@ -11,9 +11,17 @@ use crate::http::retry_after;
 
 /// How the message of an error that signing in would cure ends.
 pub(super) const SIGN_IN: &str = "it needs sign-in";
+pub(super) const UNKNOWN_SESSION: &str = "the server has forgotten the session";
+
+/// Many servers that have restarted say this with their transport's own error code, in place of a 404.
+fn is_unknown_session(error: &ServiceError) -> bool {
+    matches!(error, ServiceError::McpError(error)
+        if matches!(error.code.0, -32000 | -32001) && error.message.to_lowercase().contains("session"))
+}
 
 pub(super) fn of_call(error: &ServiceError) -> CallError {
     match error {
+        _ if is_unknown_session(error) => CallError::Interrupted(UNKNOWN_SESSION.to_owned()),
         ServiceError::McpError(error) => CallError::Reported(format!("{} (code {})", error.message, error.code.0)),
         ServiceError::TransportSend(error) => of_transport(&*error.error),
         ServiceError::TransportClosed | ServiceError::Cancelled { .. } => {
