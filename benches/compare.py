@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import re
+import shutil
 import socket
 import statistics
 import subprocess
@@ -16,7 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import ratel_ai
-import schemarouter
 
 Json = dict[str, Any]
 
@@ -107,18 +107,15 @@ def search_beside_ratel(program: Path, data: Path, folder: Path) -> None:
     row(f"Search of 4,076 tools ({quality(ours)})", own_seconds, f"ratel ({quality(theirs)})", seconds)
 
 
-def python_no_op() -> float:
-    def nothing(n: int) -> int:
-        """Return nothing new."""
-        return n
-
-    router = schemarouter.SchemaRouter()
-    router.add_callable(nothing, read_only=True)
-    plan = router.plan(schemarouter.PlanRequest(query="nothing", arguments={"n": 1}))
-    loop = asyncio.new_event_loop()
-    if not loop.run_until_complete(router.execute(plan)):
-        sys.exit("the Python SchemaRouter made no call")
-    return median_seconds(lambda: loop.run_until_complete(router.execute(plan)), 300)
+def calls_beside_python(binaries: Path, data: Path, folder: Path, rust_call: float) -> None:
+    here = Path(__file__).parent
+    shutil.copytree(here.parent / "python/schemarouter", folder / "schemarouter", ignore=shutil.ignore_patterns("*.so"))
+    shutil.copy(binaries / "libschemarouter_native.so", folder / "schemarouter/_native.abi3.so")
+    program = (sys.executable, here / "python_calls.py", data)
+    theirs, ours = json.loads(output(*program)), json.loads(output("env", f"PYTHONPATH={folder}", *program))
+    row("A validated no-op call, in Rust", rust_call, "PyPI's `schemarouter`", theirs["call"])
+    row("The same, in Python", ours["call"], "PyPI's `schemarouter`", theirs["call"])
+    row("`retrieve` on 1,000 tools, in Python", ours["retrieve"], "PyPI's `schemarouter`", theirs["retrieve"])
 
 
 @contextmanager
@@ -188,9 +185,10 @@ def main(binaries: Path, shared: Path, github: Path) -> None:
     ):
         print(f"| {work} | {seconds[key] * 1e3:.3g} ms | | |")
     row("Validating and projecting a 10 MB reply", seconds["reply"], "`serde_json`", seconds["reply_parse"])
-    row("A validated no-op call", seconds["call"], "Python SchemaRouter", python_no_op())
     with tempfile.TemporaryDirectory() as folder:
-        search_beside_ratel(program, shared / "data/retrieval/seal-tools", Path(folder))
+        tools = shared / "data/retrieval/seal-tools"
+        calls_beside_python(binaries, tools, Path(folder), seconds["call"])
+        search_beside_ratel(program, tools, Path(folder))
         gateway_beside_fastmcp(program, Path(folder))
 
 

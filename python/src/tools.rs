@@ -108,8 +108,19 @@ fn route(source: &Arc<Source>, endpoint: Endpoint, vocabulary: &Vocabulary) -> R
         };
         let json_type = route.in_record(&path).and_then(|shape| shape.json_type());
         let (unit, qualifiers) = (unit(field.unit), field.qualifiers.iter().map(fixed).collect());
-        let field =
-            Field { name, concept, path, aliases, json_type, unit, qualifiers, identifier, license, source_type };
+        let field = Field {
+            name,
+            concept,
+            path,
+            aliases,
+            json_type,
+            unit,
+            qualifiers,
+            identifier,
+            first: false,
+            license,
+            source_type,
+        };
         route.fields.push(field);
     }
     for MappedInput { concept, parameter, unit: symbol } in endpoint.inputs {

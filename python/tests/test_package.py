@@ -29,8 +29,10 @@ def test_the_command_is_included() -> None:
     assert sr.__version__ in python("-m", "schemarouter", "--version")
 
 
-def test_the_manuals_example_prints_what_it_says() -> None:
-    manual = (HERE.parents[1] / "docs" / "python.md").read_text()
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_example_prints_what_it_says(page: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(HERE.parents[1])
+    manual = Path(page).read_text("utf-8")
     code, printed = re.findall(r"```python\n(.*?)```\s*```text\n(.*?)```", manual, re.DOTALL)[0]
     assert python("-c", code) == printed
 
