@@ -130,7 +130,6 @@ def test_a_wrong_token_fails_with_the_status_and_is_not_shown(project, gitea):
         ("what is the state of issue #3 in alice/widgets", "state", "closed"),
         ("what is the full name of the user alice", "full_name", "Alice Liddell"),
         ("how many followers does user alice have", "followers_count", 1),
-        ("what is my login name", "login", "dev"),
     ],
 )
 def test_a_plain_question_gets_its_value(project, gitea, question, field, answer):
@@ -156,3 +155,9 @@ def test_a_plain_question_gets_its_list(project, gitea, question, field, answers
 
     assert sorted(record.get(field) for record in data) == answers
     assert len(gitea.requests) == 1
+
+
+def test_a_question_that_the_planner_is_unsure_of_offers_the_right_route_first(project, gitea):
+    output = project.ask("what is my login name")
+
+    assert (output["status"], output["choices"][0]) == ("needs_input", "gitea.userGetCurrent")
