@@ -109,6 +109,9 @@ fn a_word_that_narrows_a_table_is_placed_or_stops_the_question() {
         let status = shop("").ask(question)["status"].clone();
         assert!(status == "needs_input" || status == "no_route", "{question}: {status}");
     }
+    for question in ["list all orders", "show every order", "show me my orders"] {
+        assert_eq!(data(&shop("").ask(question)).as_array().unwrap().len(), 2, "{question}");
+    }
 }
 
 #[test]

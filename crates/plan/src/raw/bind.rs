@@ -12,7 +12,7 @@ use super::profile::Profile;
 use super::stated::{MAX_VALUES, Stated, follows_preposition};
 use super::wording::{Word, Wording};
 use crate::argument;
-use crate::question::{Edge, Kind, Question};
+use crate::question::{Edge, Kind, Question, is_determiner};
 
 /// The cue that an optional parameter needs.
 const ENOUGH: f32 = 0.3;
@@ -168,7 +168,8 @@ impl Binder<'_> {
         let narrows = |word: &&Word| {
             let is_predicate = matches!(self.question.before(word.token, 1), "are" | "were" | "not")
                 && self.wording.at(word.token + 1).next().is_none();
-            let is_modifier = self.wording.at(word.token + 1).any(|next| self.is_subject(next));
+            let is_modifier =
+                !is_determiner(&word.folded) && self.wording.at(word.token + 1).any(|next| self.is_subject(next));
             let is_stated = self.question.mention_at(word.token).is_some() || bound.has_spent(word.token);
             (is_predicate || is_modifier) && !word.known && !word.is_filler && !is_stated && !self.is_subject(word)
         };
