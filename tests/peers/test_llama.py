@@ -1,5 +1,6 @@
 """llama.cpp's server as decision backend and as embeddings endpoint. Its model is noise, so only the wiring counts."""
 
+import json
 import time
 from pathlib import Path
 from urllib.error import HTTPError
@@ -8,7 +9,7 @@ from urllib.request import urlopen
 import pytest
 
 import install
-from servers import HOST, START_SECONDS, Server
+from servers import HOST, START_SECONDS, Server, proxy
 
 SOURCE = '[sources.db]\nkind = "sql"\ndatabase = "pets.sql"'
 
@@ -27,7 +28,11 @@ def llama(tmp_path_factory):
                 break
             except HTTPError:
                 time.sleep(0.1)
-        yield f'base_url = "{server.url}/v1"\nmodel = "tiny"'
+        yield server
+
+
+def endpoint(server):
+    return f'base_url = "{server.url}/v1"\nmodel = "tiny"'
 
 
 @pytest.fixture
@@ -37,13 +42,18 @@ def pets(project):
 
 
 def test_the_servers_choice_is_on_the_menu_and_is_used(pets, llama):
-    plan = pets.configure(SOURCE, f'[decision]\n{llama}\ntimeout = "60s"').json("plan", "colour of pets", "--explain")
+    pets.configure(SOURCE, "[decision]", endpoint(llama), 'timeout = "60s"')
+    plan = pets.json("plan", "colour of pets", "--explain")
 
-    assert plan["calls"][0]["route"] == "db.pets"
-    assert plan["explanation"]["backend"] == "followed"
+    assert (plan["calls"][0]["route"], plan["explanation"]["backend"]) == ("db.pets", "followed")
 
 
-def test_the_servers_vectors_count_in_search(pets, llama):
-    found = pets.configure(SOURCE, f"[search]\n{llama}").json("search", "colour of pets", "--explain")
+def test_the_catalogue_is_embedded_once_and_each_query_anew(pets, llama):
+    with proxy(llama) as recorder:
+        pets.configure(SOURCE, "[search]", endpoint(recorder))
+        assert pets.json("search", "colour of pets")["candidates"][0]["route"] == "db.pets"
+        at_first = len(recorder.requests)
+        assert pets.json("search", "names of pets")["status"] == "ok"
 
-    assert found["candidates"][0]["components"]["meaning"] > 0
+    assert at_first > 1
+    assert [json.loads(request.body)["input"] for request in recorder.requests[at_first:]] == [["names of pets"]]
