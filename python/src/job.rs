@@ -1,13 +1,14 @@
 //! An operation under way, as Python polls it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Wake, Waker};
 
 use futures::channel::{mpsc, oneshot};
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
 use pyo3::prelude::*;
+use schemarouter::runtime::lock;
 use schemarouter::{Problem, ProblemKind};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -60,7 +61,7 @@ impl Job {
 
     /// Taken only without the GIL, since whoever holds it may ring the bell.
     fn work(&self) -> MutexGuard<'_, Option<Work>> {
-        self.work.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.work)
     }
 
     fn advance(&self) -> Vec<Value> {

@@ -1,10 +1,11 @@
 //! What needs a terminal: a progress bar, and asking for approval.
 
 use std::io::IsTerminal;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use async_trait::async_trait;
 use indicatif::{ProgressBar, ProgressStyle};
+use schemarouter::runtime::lock;
 use schemarouter::{ApprovalRequest, Approver, Progress};
 
 use crate::render::safe;
@@ -15,7 +16,7 @@ pub struct Bar(Mutex<Option<ProgressBar>>);
 
 impl Progress for Bar {
     fn advance(&self, task: &str, done: u64, total: u64) {
-        let mut shown = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shown = lock(&self.0);
         if done >= total {
             shown.take().inspect(|bar| bar.finish_and_clear());
         } else if std::io::stderr().is_terminal() {

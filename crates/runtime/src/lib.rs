@@ -35,6 +35,7 @@ pub use state::{Insistence, State, Store, StoreError};
 pub use trace::{TRACE_FORMAT, Trace, TraceSink, TracedCall};
 
 /// A lock whose holder panicked still guards whole values here, so poisoning is ignored.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+#[doc(hidden)]
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -51,6 +51,8 @@ mod suggestion;
 mod tasks;
 mod traces;
 
+use schemarouter_runtime::lock;
+
 pub use builder::Builder;
 pub use config::{CONFIG_FILE, Config, looks_secret};
 pub use decision::DecisionBackend;
@@ -81,8 +83,3 @@ pub use schemarouter_plan as plan;
 pub use schemarouter_runtime as runtime;
 /// The [`Adapter`](sources::Adapter) trait and the built-in protocols.
 pub use schemarouter_sources as sources;
-
-/// A lock whose holder panicked still guards whole values here, so poisoning is ignored.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -15,6 +15,8 @@ mod pages;
 mod schemas;
 mod serve;
 
+use schemarouter::runtime::lock;
+
 pub use operator::{Dashboard, dashboards};
 pub use serve::{serve_http, serve_stdio};
 
@@ -25,8 +27,4 @@ fn random_id() -> Result<String, schemarouter::Problem> {
         schemarouter::ProblemKind::Usage.because(format!("the system gives no random numbers: {error}"))
     })?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
-}
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use schemarouter_contract::{Problem, ProblemKind, Route, Source};
-use schemarouter_runtime::{CallError, Link, Secrets};
+use schemarouter_runtime::{CallError, Link, Secrets, lock};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use url::Url;
@@ -125,7 +125,7 @@ impl Settings {
 
     /// Why the source was loaded from its last known description, if it was.
     pub fn outage(&self) -> Option<Problem> {
-        self.outage.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.outage).clone()
     }
 
     /// The source's description of itself from `fetch`, or while it is unavailable the last one known.
@@ -154,7 +154,7 @@ impl Settings {
         let cause = self.secrets.redact(&format!("cannot read {place}: {error}")).into_owned();
         let problem = kind.because(schemarouter_contract::text::clip(&cause, 600));
         let text = recalled().filter(|_| error.is_unavailability()).ok_or_else(|| problem.clone())?;
-        *self.outage.lock().unwrap_or_else(PoisonError::into_inner) = Some(problem);
+        *lock(&self.outage) = Some(problem);
         Ok(text)
     }
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use schemarouter_runtime::CallError;
+use schemarouter_runtime::{CallError, lock};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
@@ -73,7 +73,7 @@ impl Program {
         tokio::spawn(async move {
             let mut chunk = [0; 4096];
             while let Ok(count @ 1..) = errors.read(&mut chunk).await {
-                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut kept = lock(&kept);
                 kept.extend(&chunk[..count]);
                 let excess = kept.len().saturating_sub(KEPT_STDERR_BYTES);
                 kept.drain(..excess);
@@ -86,7 +86,7 @@ impl Program {
 impl Process {
     /// The last lines that it wrote to standard error, which usually say why it ended.
     pub fn last_words(&self) -> String {
-        let bytes: Vec<u8> = self.stderr.lock().unwrap_or_else(PoisonError::into_inner).iter().copied().collect();
+        let bytes: Vec<u8> = lock(&self.stderr).iter().copied().collect();
         let text = String::from_utf8_lossy(&bytes);
         // The first line may be cut, perhaps in the middle of a secret.
         let lines: Vec<_> = text

@@ -1,7 +1,7 @@
 //! The live session with one server, started on demand and again, with backoff, after it ends.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use rmcp::model::{ClientConfig, Implementation, PaginatedRequestParams, ProtocolVersion, SubscriptionFilter};
@@ -13,7 +13,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, RoleClient};
 use schemarouter_contract::Problem;
-use schemarouter_runtime::{CallError, MAX_REPLY_BYTES, Secrets};
+use schemarouter_runtime::{CallError, MAX_REPLY_BYTES, Secrets, lock};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use url::Url;
@@ -66,7 +66,7 @@ pub(super) struct Listener {
 
 impl Listener {
     pub fn changed(&self) {
-        *self.tools.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *lock(&self.tools) = None;
         (self.on_change)();
     }
 }
@@ -230,9 +230,7 @@ impl Session {
             cursor = page.next_cursor;
             if cursor.as_deref().is_none_or(str::is_empty) {
                 tools.iter_mut().for_each(|tool| self.secrets.redact_value(tool));
-                return Ok(Arc::clone(
-                    self.service.service().tools.lock().unwrap_or_else(PoisonError::into_inner).insert(Arc::new(tools)),
-                ));
+                return Ok(Arc::clone(lock(&self.service.service().tools).insert(Arc::new(tools))));
             }
         }
         Err(CallError::Invalid(format!("its list of tools goes on for more than {MAX_PAGES} pages")))
@@ -240,7 +238,7 @@ impl Session {
 
     /// The tools as last listed, or as they are now if they have changed since.
     pub async fn tools(&self) -> Result<Arc<Vec<Value>>, CallError> {
-        let known = self.service.service().tools.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let known = lock(&self.service.service().tools).clone();
         match known {
             Some(tools) => Ok(tools),
             None => self.list().await,

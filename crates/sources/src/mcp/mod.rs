@@ -7,11 +7,11 @@ mod errors;
 mod login;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
 use schemarouter_contract::{Fingerprint, Problem, ProblemKind};
-use schemarouter_runtime::Link;
+use schemarouter_runtime::{Link, lock};
 use serde_json::{Value, json};
 
 use crate::tools::Tools;
@@ -41,7 +41,7 @@ impl Mcp {
             network.headers,
             network.query
         ]));
-        let mut connections = self.connections.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connections = lock(&self.connections);
         connections.retain(|_, connection| connection.strong_count() > 0);
         let kept = connections.get(&key).and_then(Weak::upgrade).filter(|_| !settings.command.is_empty());
         let connection = kept.map_or_else(|| Connection::new(settings).map(Arc::new), Ok)?;

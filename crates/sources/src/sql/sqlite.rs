@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -11,7 +11,7 @@ use rusqlite::limits::Limit;
 use rusqlite::types::{Value as SqlValue, ValueRef};
 use rusqlite::{Batch, Connection, ErrorCode, OpenFlags};
 use schemarouter_contract::{JsonType, Problem, ProblemKind, text};
-use schemarouter_runtime::{CallError, MAX_REPLY_BYTES};
+use schemarouter_runtime::{CallError, MAX_REPLY_BYTES, lock};
 use serde_json::Value;
 
 use super::select::Statement;
@@ -219,17 +219,15 @@ impl Database for Arc<Sqlite> {
         let guard = StopOnDrop(Arc::default());
         let (database, stop) = (Arc::clone(self), Arc::clone(&guard.0));
         let running = tokio::task::spawn_blocking(move || match &*database {
-            Sqlite::Memory(connection) => {
-                query(&mut connection.lock().unwrap_or_else(PoisonError::into_inner), &statement, max_bytes, stop)
-            }
+            Sqlite::Memory(connection) => query(&mut lock(connection), &statement, max_bytes, stop),
             Sqlite::File(path, idle) => {
-                let kept = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+                let kept = lock(idle).pop();
                 let mut connection = kept.map_or_else(
                     || connect(path).map_err(|cause| CallError::Unreachable(format!("the database {cause}"))),
                     Ok,
                 )?;
                 let rows = query(&mut connection, &statement, max_bytes, stop);
-                idle.lock().unwrap_or_else(PoisonError::into_inner).push(connection);
+                lock(idle).push(connection);
                 rows
             }
         });
