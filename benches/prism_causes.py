@@ -1,0 +1,99 @@
+"""Why Prism rejects a request, where the fault is the document's or Prism's own. See prism.py."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+UNEXPLAINED = "unexplained"
+
+
+def resolve(document: Any, node: Any) -> Any:
+    while isinstance(node, dict) and "$ref" in node:
+        steps, node = unquote(node["$ref"]).split("/")[1:], document
+        for step in steps:
+            node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
+    return node
+
+
+@dataclass
+class Operation:
+    document: Any
+    method: str
+    path: str
+    item: Any
+
+    def __str__(self) -> str:
+        return f"{self.method.upper()} {self.path}"
+
+    @property
+    def parameters(self) -> list[Any]:
+        written = [*self.item.get("parameters", []), *self.item[self.method].get("parameters", [])]
+        return [resolve(self.document, parameter) for parameter in written]
+
+    def body_schema(self, media_type: str) -> Any:
+        content = resolve(self.document, self.item[self.method].get("requestBody", {})).get("content", {})
+        return resolve(self.document, content.get(media_type, {}).get("schema", {}))
+
+    @property
+    def schemes(self) -> list[Any]:
+        """The schemes of the first security requirement that has any."""
+        requirements = self.item[self.method].get("security", self.document.get("security", []))
+        declared = self.document.get("components", {}).get("securitySchemes", {})
+        names = next(filter(None, requirements), ())
+        return [resolve(self.document, declared[name]) for name in names if name in declared]
+
+
+@dataclass
+class Request:
+    method: str
+    target: str
+    headers: dict[str, str]
+    body: str
+
+
+@dataclass
+class Call:
+    document: str
+    operation: str
+    arguments: Any
+    complaints: list[dict[str, Any]] = field(default_factory=list)
+    request: Request | None = None
+
+
+def cause(operation: Operation, request: Request | None, complaint: dict[str, Any]) -> str:
+    media_type = request.headers.get("content-type", "").partition(";")[0] if request else ""
+    wants_object = operation.body_schema(media_type).get("type") == "object"
+
+    match complaint.get("code"), complaint.get("location"):
+        # OpenAPI's patterns are ECMA-262's, which has no such property.
+        case "not sent", _ if re.search(r'cannot be enforced.*\\p\{all\}.* is not a "regex"', complaint["message"]):
+            return r"the document's: a pattern has Java's `\p{all}`, so the call is refused"
+        case "not sent", _ if complaint["message"].endswith("is part of the path, so it cannot be empty"):
+            return "the document's: it allows an empty path value, which names another resource and is refused"
+        case "type", ["body"] if wants_object and media_type == "application/octet-stream":
+            return "the document's: a body of raw bytes is declared to be an object"
+        # prism-http-server's parseRequestBody parses only JSON.
+        case "type", ["body"] if wants_object and media_type.endswith("xml"):
+            return "Prism's: it validates an XML body as a string"
+        # prism-http's matchPath escapes the template, and then finds no variable that holds a backslash.
+        case 404, _ if re.search(r"\{[^}]*[.*+?^$()|\[\]][^}]*\}", operation.path):
+            return "Prism's: it cannot route a path variable with punctuation in its name"
+        # prism-http's validateParams coerces types, so digits fit both branches.
+        case "oneOf", ["path" | "query" | "header", name] if is_number_or_string(operation, name):
+            return "Prism's: it takes a number in a parameter for both branches of a `oneOf`"
+    return UNEXPLAINED
+
+
+def is_number_or_string(operation: Operation, name: str) -> bool:
+    schemas = [each.get("schema", {}) for each in operation.parameters if each["name"].lower() == name]
+    branches = [branch for schema in schemas for branch in resolve(operation.document, schema).get("oneOf", [])]
+    return {"type": "string"} in branches and ({"type": "integer"} in branches or {"type": "number"} in branches)
+
+
+def judge(operation: Operation, call: Call) -> str:
+    """A call is explained only if every complaint about it is."""
+    if call.arguments is None:
+        return "not called: no valid arguments were generated"
+    causes = {cause(operation, call.request, complaint) for complaint in call.complaints}
+    return UNEXPLAINED if UNEXPLAINED in causes else "; ".join(sorted(causes)) or "accepted"
