@@ -4,9 +4,10 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use schemarouter_contract::{Contract, Effect, Parameter, Shape};
+use schemarouter_contract::{Effect, Parameter, Route, Shape};
+use serde::{Deserialize, Serialize};
 
-use crate::analysis::is_envelope;
+use crate::analyser::is_envelope;
 use crate::words::{self, Term};
 use crate::{Part, Slot};
 
@@ -16,7 +17,7 @@ const IDENTIFYING: [&str; 10] = ["id", "ids", "uuid", "guid", "gid", "sid", "key
 const QUERIES: [&str; 9] = ["q", "query", "search", "keyword", "keywords", "term", "text", "name", "title"];
 
 /// A kind of value, such as "the id of a movie in this source", or a concept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Key(u64);
 
 impl Key {
@@ -30,7 +31,7 @@ impl Key {
 }
 
 /// What one route needs and gives.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Links {
     /// By the position of the required parameter.
     pub needs: Vec<(usize, Key)>,
@@ -41,40 +42,37 @@ pub(crate) struct Links {
 }
 
 impl Links {
-    pub fn of_all(contracts: &[Arc<Contract>]) -> Vec<Self> {
-        contracts.iter().map(|contract| Self::of(contract)).collect()
-    }
-
-    fn of(contract: &Contract) -> Self {
-        let required = contract.parameters.iter().enumerate().filter(|(_, parameter)| parameter.required);
-        let needs: Vec<_> = required.filter_map(|(at, parameter)| Some((at, needed(contract, parameter)?))).collect();
-        let mut gives: Vec<_> = contract.fields.iter().map(|field| (Key::concept(&field.concept), 1.0)).collect();
-        if let Some(output) = contract.output().filter(|_| contract.effect != Effect::Destructive) {
-            let subject = match &contract.http {
+    pub fn of(route: &Route) -> Self {
+        let required = route.parameters.iter().enumerate().filter(|(_, parameter)| parameter.required);
+        let needs: Vec<_> = required.filter_map(|(at, parameter)| Some((at, needed(route, parameter)?))).collect();
+        let mut gives: Vec<_> = route.fields.iter().map(|field| (Key::concept(&field.concept), 1.0)).collect();
+        if let Some(output) = route.output().filter(|_| route.effect != Effect::Destructive) {
+            let subject = match &route.http {
                 Some(http) => {
                     http.path.split('/').filter(|piece| !piece.contains('{')).flat_map(words::split).collect()
                 }
-                None => words::split(contract.id.endpoint()),
+                None => words::split(route.id.endpoint()),
             };
             let subject = &subject[subject.len().saturating_sub(3)..];
-            given(contract.id.source(), output, subject, 1.0, 0, &mut gives);
+            given(route.id.source(), output, subject, 1.0, 0, &mut gives);
         }
         gives.retain(|(key, _)| needs.iter().all(|(_, needed)| needed != key));
         gives.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
         gives.dedup_by_key(|(key, _)| *key);
-        let looks_up = contract.parameters.iter().any(|parameter| QUERIES.contains(&parameter.name.as_str()));
+        gives.shrink_to_fit();
+        let looks_up = route.parameters.iter().any(|parameter| QUERIES.contains(&parameter.name.as_str()));
         Self { needs, gives, looks_up }
     }
 }
 
-fn needed(contract: &Contract, parameter: &Parameter) -> Option<Key> {
-    if let Some(input) = contract.input_through(&parameter.name) {
+fn needed(route: &Route, parameter: &Parameter) -> Option<Key> {
+    if let Some(input) = route.input_through(&parameter.name) {
         return Some(Key::concept(&input.concept.name));
     }
-    let before = contract.http.as_ref().and_then(|http| http.path.split_once(&format!("/{{{}}}", parameter.name)));
+    let before = route.http.as_ref().and_then(|http| http.path.split_once(&format!("/{{{}}}", parameter.name)));
     let collection =
         before.and_then(|(before, _)| words::split(before.rsplit('/').next().filter(|s| !s.contains('{'))?).pop());
-    let source = contract.id.source();
+    let source = route.id.source();
     match (words::split(&parameter.name).as_slice(), collection) {
         ([.., thing, attribute], _) if IDENTIFYING.contains(&attribute.as_str()) => {
             Some(Key::attribute(source, thing, attribute))
@@ -120,7 +118,7 @@ pub(crate) struct Dependencies {
 impl Dependencies {
     pub fn build(parts: &[Arc<Part>]) -> Self {
         let mut suppliers = FxHashMap::<Key, Vec<_>>::default();
-        for (slot, links) in parts.iter().flat_map(|part| part.links()).enumerate() {
+        for (slot, links) in parts.iter().flat_map(|part| &part.analysis().links).enumerate() {
             for (key, directness) in &links.gives {
                 suppliers.entry(*key).or_default().push((Slot::new(slot), *directness));
             }

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use crate::analysis::Place;
-use crate::lexicon::{Lexicon, Sense};
+use crate::analysis::{Analysis, Occurrence, Place, STRENGTH_STEPS};
+use crate::lexicon::Lexicon;
 use crate::words::Term;
 use crate::{Part, Slot};
 
@@ -15,90 +13,120 @@ const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.6;
 /// What a route counts towards a word's commonness when only its reply has the word.
 const FIELD_ONLY: f32 = 0.5;
+/// Weights, which are all under 4, are held in 16 bits.
+const WEIGHT_STEPS: f32 = 16384.0;
+
 /// What one word says for one route.
 #[derive(Clone, Copy, Debug)]
 pub struct Evidence {
     /// The route.
     pub slot: Slot,
-    /// The word's BM25 weight in the route's text, before its rarity.
-    pub text: f32,
-    /// How telling the word's best place is, from 0 to 1.
-    pub strength: f32,
-    /// The share of the route's name that the word makes up, by rarity.
-    pub name_share: f32,
     /// The word's best place.
     pub place: Place,
+    strength: u8,
+    text: u16,
+    name_share: u16,
 }
 
-#[derive(Debug, Default)]
-struct Postings {
-    routes: Vec<Evidence>,
-    rarity: f32,
+impl Evidence {
+    /// The word's BM25 weight in the route's text, before its rarity.
+    pub fn text(&self) -> f32 {
+        f32::from(self.text) / WEIGHT_STEPS
+    }
+
+    /// How telling the word's best place is, from 0 to 1.
+    pub fn strength(&self) -> f32 {
+        f32::from(self.strength) / STRENGTH_STEPS
+    }
+}
+
+/// A weighted sum of the parts of [`Evidence`].
+#[derive(Clone, Copy)]
+pub(crate) struct Weighing([f32; 3]);
+
+impl Weighing {
+    /// `name_share` weighs the share of the route's name that the word makes up, by rarity.
+    pub fn new(text: f32, strength: f32, name_share: f32) -> Self {
+        Self([text / WEIGHT_STEPS, strength / STRENGTH_STEPS, name_share / WEIGHT_STEPS])
+    }
+
+    pub fn of(self, found: &Evidence) -> f32 {
+        let [text, strength, name_share] = self.0;
+        text * f32::from(found.text) + strength * f32::from(found.strength) + name_share * f32::from(found.name_share)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Postings {
+    /// In the order of their slots.
+    pub routes: Vec<Evidence>,
+    pub rarity: f32,
 }
 
 #[derive(Debug)]
 pub(crate) struct Index {
-    postings: FxHashMap<Term, Postings>,
-    routes: usize,
     pub lexicon: Lexicon,
+    /// By position in the lexicon.
+    postings: Vec<Postings>,
+    /// The rarity of a word that only one route has.
+    pub greatest_rarity: f32,
 }
 
 impl Index {
     pub fn build(parts: &[Arc<Part>]) -> Self {
-        let analysed: Vec<_> = parts.iter().flat_map(|part| &part.analysis().routes).collect();
-        let lengths: Vec<f32> = analysed.iter().map(|route| route.iter().map(|found| found.frequency).sum()).collect();
-        let mean_length = (lengths.iter().sum::<f32>() / analysed.len().max(1) as f32).max(1.0);
-
-        // A word deep in many replies is still rare among names, so a route counts by the word's strength in it.
-        let mut counts = FxHashMap::<Term, (usize, f32)>::default();
-        for found in analysed.iter().copied().flatten() {
-            let (routes, weight) = counts.entry(found.term).or_default();
-            *routes += 1;
-            *weight += if found.frequency > 0.0 { 1.0 } else { found.strength * FIELD_ONLY };
-        }
-        let reserve = |(term, (routes, weight))| {
-            (term, Postings { routes: Vec::with_capacity(routes), rarity: rarity(analysed.len(), weight) })
+        let analyses: Vec<&Analysis> = parts.iter().map(|part| part.analysis()).collect();
+        let lexicon = Lexicon::new(analyses.iter().flat_map(|analysis| analysis.spellings.iter()));
+        let in_lexicon = |analysis: &&Analysis| -> Vec<usize> {
+            analysis.spellings.iter().filter_map(|spelling| lexicon.position(Term::verbatim(spelling.stem))).collect()
         };
-        let mut postings: FxHashMap<Term, Postings> = counts.into_iter().map(reserve).collect();
+        let positions: Vec<_> = analyses.iter().map(in_lexicon).collect();
+        let routes: Vec<_> = analyses
+            .iter()
+            .zip(&positions)
+            .flat_map(|(analysis, positions)| analysis.routes.iter().map(move |route| (route, positions)))
+            .collect();
+        let mean_length = routes.iter().map(|(route, _)| route.length).sum::<f32>() / routes.len().max(1) as f32;
 
-        for (slot, (route, length)) in analysed.iter().zip(lengths).enumerate() {
-            let names = route.iter().filter(|found| found.names_route);
-            let name_weight: f32 = names.filter_map(|found| postings.get(&found.term)).map(|list| list.rarity).sum();
-            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length);
-            for found in *route {
-                let list = postings.entry(found.term).or_default();
+        let mut counts = vec![(0, 0.0); lexicon.len()];
+        for (route, positions) in &routes {
+            for found in &route.words {
+                let (having_it, commonness) = &mut counts[positions[found.word as usize]];
+                (*having_it, *commonness) = (*having_it + 1, *commonness + counts_for(found));
+            }
+        }
+        let reserve = |(having_it, commonness)| Postings {
+            routes: Vec::with_capacity(having_it),
+            rarity: rarity(routes.len(), commonness),
+        };
+        let mut postings: Vec<_> = counts.into_iter().map(reserve).collect();
+
+        for (slot, (route, positions)) in routes.iter().enumerate() {
+            let names = route.words.iter().filter(|found| found.names_route);
+            let name_weight: f32 = names.map(|found| postings[positions[found.word as usize]].rarity).sum();
+            let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * route.length / mean_length.max(1.0));
+            let steps = |weight: f32| (weight * WEIGHT_STEPS + 0.5) as u16;
+            for found in &route.words {
+                let list = &mut postings[positions[found.word as usize]];
                 list.routes.push(Evidence {
                     slot: Slot::new(slot),
-                    text: found.frequency * (SATURATION + 1.0) / (found.frequency + damping),
-                    strength: found.strength,
-                    name_share: if found.names_route { list.rarity / name_weight } else { 0.0 },
                     place: found.place,
+                    strength: found.strength,
+                    text: steps(found.frequency() * (SATURATION + 1.0) / (found.frequency() + damping)),
+                    name_share: if found.names_route { steps(list.rarity / name_weight) } else { 0 },
                 });
             }
         }
-        let lexicon = Lexicon::new(parts.iter().flat_map(|part| &part.analysis().spellings));
-        Self { postings, routes: analysed.len(), lexicon }
+        Self { lexicon, postings, greatest_rarity: rarity(routes.len(), 1.0) }
     }
 
-    pub fn rarity(&self, term: Term) -> Option<f32> {
-        self.postings.get(&term).map(|list| list.rarity)
+    pub fn postings(&self, term: Term) -> Option<&Postings> {
+        self.postings.get(self.lexicon.position(term)?)
     }
+}
 
-    /// The rarity of a word that only one route has.
-    pub fn greatest_rarity(&self) -> f32 {
-        rarity(self.routes, 1.0)
-    }
-
-    /// The routes that have `term`, in the order of their slots.
-    pub fn routes_with(&self, term: Term) -> &[Evidence] {
-        self.postings.get(&term).map_or(&[], |list| &list.routes)
-    }
-
-    /// How much `sense` of a word weighs. A stand-in never counts as rarer than the word itself.
-    pub fn weight(&self, word: Term, sense: Sense) -> f32 {
-        let own = self.rarity(sense.term).unwrap_or_default();
-        sense.likeness * own.min(self.rarity(word).unwrap_or(own))
-    }
+/// A word deep in many replies is still rare among names, so such a route counts by the word's strength in it.
+fn counts_for(found: &Occurrence) -> f32 {
+    if found.frequency() > 0.0 { 1.0 } else { f32::from(found.strength) * (FIELD_ONLY / STRENGTH_STEPS) }
 }
 
 fn rarity(routes: usize, having_it: f32) -> f32 {

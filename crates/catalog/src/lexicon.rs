@@ -35,38 +35,56 @@ static SYNONYMS: LazyLock<FxHashMap<Term, Vec<Term>>> = LazyLock::new(|| {
     synonyms
 });
 
+/// A word as first seen, by its stem.
+#[derive(Debug)]
+struct Entry {
+    term: Term,
+    stem: Box<str>,
+    word: Box<str>,
+    in_a_name: bool,
+}
+
 #[derive(Debug)]
 pub(crate) struct Lexicon {
-    spellings: FxHashMap<Term, Spelling>,
     /// In the order of their stems.
-    sorted: Vec<Term>,
+    entries: Vec<Entry>,
+    positions: FxHashMap<Term, usize>,
 }
 
 impl Lexicon {
-    pub fn new<'a>(all: impl Iterator<Item = (&'a Term, &'a Spelling)>) -> Self {
-        let mut spellings = FxHashMap::<Term, Spelling>::default();
-        for (term, spelling) in all {
-            spellings.entry(*term).or_insert_with(|| spelling.clone()).in_a_name |= spelling.in_a_name;
+    pub fn new<'a>(all: impl Iterator<Item = Spelling<'a>>) -> Self {
+        let mut distinct = FxHashMap::<Term, Entry>::default();
+        for Spelling { stem, word, in_a_name } in all {
+            let term = Term::verbatim(stem);
+            let entry = || Entry { term, stem: stem.into(), word: word.into(), in_a_name };
+            distinct.entry(term).or_insert_with(entry).in_a_name |= in_a_name;
         }
-        let mut sorted: Vec<_> = spellings.iter().map(|(term, spelling)| (&spelling.stem, *term)).collect();
-        sorted.sort_unstable();
-        let sorted = sorted.into_iter().map(|(_, term)| term).collect();
-        Self { spellings, sorted }
+        let mut entries: Vec<_> = distinct.into_values().collect();
+        entries.sort_unstable_by(|a, b| a.stem.cmp(&b.stem));
+        Self { positions: entries.iter().map(|entry| entry.term).zip(0..).collect(), entries }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// A number below `len` for each of the catalogue's terms.
+    pub fn position(&self, term: Term) -> Option<usize> {
+        self.positions.get(&term).copied()
     }
 
     /// The words that routes, parameters and fields are named with.
     pub fn naming_words(&self) -> impl Iterator<Item = (Term, &str)> {
-        let spellings = self.sorted.iter().filter_map(|term| Some((*term, self.spellings.get(term)?)));
-        spellings.filter(|(_, spelling)| spelling.in_a_name).map(|(term, spelling)| (term, &*spelling.word))
+        self.entries.iter().filter(|entry| entry.in_a_name).map(|entry| (entry.term, &*entry.word))
     }
 
-    /// The catalogue's terms that a folded word may stand for, its own first.
-    pub fn senses(&self, word: &str) -> Vec<Sense> {
-        let stem = words::stem(word);
-        let own = Term::verbatim(&stem);
-        let mut senses: Vec<Sense> = Vec::new();
+    /// The catalogue's terms that a folded word with this stem may stand for, its own first.
+    pub fn senses(&self, word: &str, stem: &str) -> Vec<Sense> {
+        let own = Term::verbatim(stem);
+        let position = self.position(own);
+        let mut senses: Vec<Sense> = Vec::with_capacity(8);
         let mut offer = |term: Term, likeness: f32| {
-            if self.spellings.contains_key(&term) && senses.iter().all(|known| known.term != term) {
+            if self.positions.contains_key(&term) && senses.iter().all(|known| known.term != term) {
                 senses.push(Sense { term, likeness });
             }
         };
@@ -75,20 +93,19 @@ impl Lexicon {
         if !word.bytes().all(|byte| byte.is_ascii_lowercase()) || word.len() > 40 {
             return senses;
         }
-        let stem_of = |term: &Term| self.spellings.get(term).map_or("", |spelling| &spelling.stem);
         // A short word starts too many others by chance: `car` is not `card`.
         if stem.len() > SHORTEST_PREFIX {
-            let from = self.sorted.partition_point(|term| stem_of(term) <= &*stem);
-            let longer = self.sorted.iter().skip(from).take_while(|term| stem_of(term).starts_with(&*stem));
-            longer.take(MAX_LONGER_WORDS).for_each(|term| offer(*term, ABBREVIATION));
+            let next = position.map_or_else(|| self.entries.partition_point(|entry| &*entry.stem < stem), |at| at + 1);
+            let longer = self.entries.iter().skip(next).take_while(|entry| entry.stem.starts_with(stem));
+            longer.take(MAX_LONGER_WORDS).for_each(|entry| offer(entry.term, ABBREVIATION));
         }
         for end in SHORTEST_PREFIX + 1..word.len() {
             let (front, back) = word.split_at(end);
             let abbreviation = Term::verbatim(front);
-            if self.spellings.get(&abbreviation).is_some_and(|spelling| spelling.in_a_name) {
+            if self.position(abbreviation).is_some_and(|at| self.entries[at].in_a_name) {
                 offer(abbreviation, ABBREVIATION);
             }
-            if back.len() > SHORTEST_PREFIX && !self.spellings.contains_key(&own) {
+            if back.len() > SHORTEST_PREFIX && position.is_none() {
                 offer(Term::of(back), ABBREVIATION);
             }
         }

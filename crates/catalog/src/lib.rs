@@ -3,22 +3,26 @@
 //! Each source is analysed once, into a [`Part`]. A [`Snapshot`] merges parts, so that one source
 //! changing does not analyse the others again.
 
+mod analyser;
 mod analysis;
 mod dependencies;
 mod eligibility;
 mod index;
 mod lexicon;
+mod matrix;
 mod part;
 mod search;
 mod semantics;
 mod snapshot;
 pub mod words;
 
-pub use analysis::{Place, is_envelope};
+pub use analyser::is_envelope;
+pub use analysis::{Analysis, Place};
 pub use eligibility::{Ineligible, State, StateFault, StateValue};
 pub use index::Evidence;
 pub use lexicon::{Sense, is_common_word};
+pub use matrix::cosine;
 pub use part::Part;
 pub use search::{Components, Hit, Ranking};
-pub use semantics::{Embedder, Semantics, cosine};
+pub use semantics::{Embedder, Semantics};
 pub use snapshot::{Slot, Snapshot};

@@ -2,12 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
 use schemarouter_contract::{Contract, Fingerprint, Source};
 
-use crate::analysis::{Analyser, Occurrence, Spelling};
-use crate::dependencies::Links;
-use crate::words::Term;
+use crate::Analysis;
 
 /// The contracts of one source, ready to be merged into a [`Snapshot`](crate::Snapshot).
 #[derive(Debug)]
@@ -15,20 +12,18 @@ pub struct Part {
     source: Arc<Source>,
     contracts: Vec<Arc<Contract>>,
     analysis: OnceLock<Analysis>,
-    links: OnceLock<Vec<Links>>,
     fingerprint: OnceLock<Fingerprint>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Analysis {
-    pub routes: Vec<Vec<Occurrence>>,
-    pub spellings: FxHashMap<Term, Spelling>,
 }
 
 impl Part {
     /// Holds `contracts`. They are analysed when they are first searched.
     pub fn new(source: Arc<Source>, contracts: Vec<Arc<Contract>>) -> Self {
-        Self { source, contracts, analysis: OnceLock::new(), links: OnceLock::new(), fingerprint: OnceLock::new() }
+        Self { source, contracts, analysis: OnceLock::new(), fingerprint: OnceLock::new() }
+    }
+
+    /// The part with an analysis of its contracts that was made earlier.
+    pub fn analysed_as(self, analysis: Analysis) -> Self {
+        if analysis.routes.len() == self.contracts.len() { Self { analysis: analysis.into(), ..self } } else { self }
     }
 
     /// The source.
@@ -49,14 +44,6 @@ impl Part {
     }
 
     pub(crate) fn analysis(&self) -> &Analysis {
-        self.analysis.get_or_init(|| {
-            let mut analyser = Analyser::default();
-            let routes = self.contracts.iter().map(|contract| analyser.analyse(contract)).collect();
-            Analysis { routes, spellings: analyser.spellings }
-        })
-    }
-
-    pub(crate) fn links(&self) -> &[Links] {
-        self.links.get_or_init(|| Links::of_all(&self.contracts))
+        self.analysis.get_or_init(|| Analysis::of(self.contracts.iter().map(|contract| &***contract)))
     }
 }

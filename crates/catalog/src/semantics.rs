@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemarouter_contract::{Contract, Problem, text};
 
 use crate::lexicon::Sense;
+use crate::matrix::Matrix;
 use crate::words::{self, Term};
 
 const NEIGHBOURS: usize = 6;
@@ -20,39 +21,6 @@ pub trait Embedder: Send + Sync {
     fn embed_catalogue(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Problem>;
     /// Vectors of a user's words, which are not kept.
     fn embed_question(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Problem>;
-}
-
-/// The cosine of two vectors of unit length.
-pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-/// Rows of vectors, a byte to a number.
-struct Matrix {
-    values: Vec<i8>,
-    scales: Vec<f32>,
-}
-
-impl Matrix {
-    fn new(vectors: &[Vec<f32>]) -> Self {
-        let mut values = Vec::new();
-        let scales = vectors.iter().map(|vector| quantise(vector, &mut values)).collect();
-        Self { values, scales }
-    }
-
-    fn cosines(&self, vector: &[f32]) -> Vec<f32> {
-        let mut query = Vec::new();
-        let query_scale = quantise(vector, &mut query);
-        let dot = |row: &[i8]| row.iter().zip(&query).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>();
-        let rows = self.values.chunks_exact(query.len().max(1));
-        rows.zip(&self.scales).map(|(row, scale)| dot(row) as f32 * scale * query_scale).collect()
-    }
-}
-
-fn quantise(vector: &[f32], into: &mut Vec<i8>) -> f32 {
-    let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
-    into.extend(vector.iter().map(|value| (value / scale).round() as i8));
-    scale
 }
 
 /// A snapshot's vectors, and the means to embed a question alike.
@@ -102,7 +70,7 @@ impl Semantics {
 
 impl fmt::Debug for Semantics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "vectors of {} routes", self.routes.scales.len())
+        write!(f, "vectors of {} routes", self.routes.len())
     }
 }
 

@@ -8,7 +8,7 @@ use schemarouter_contract::{Contract, Effect, Problem, ProblemKind, RouteId, Voc
 use crate::dependencies::{Dependencies, Links};
 use crate::index::{Evidence, Index};
 use crate::lexicon::Sense;
-use crate::words::Term;
+use crate::words::{self, Term};
 use crate::{Embedder, Part, Semantics};
 
 /// A route's position in one snapshot. It is never stored or shown.
@@ -36,7 +36,8 @@ pub struct Snapshot {
     contracts: Vec<Arc<Contract>>,
     vocabulary: Arc<Vocabulary>,
     slots: OnceLock<FxHashMap<RouteId, Slot>>,
-    names: OnceLock<FxHashMap<String, Vec<Slot>>>,
+    /// Sorted.
+    names: OnceLock<Vec<(Term, Slot)>>,
     initials: OnceLock<FxHashMap<String, Vec<Term>>>,
     index: OnceLock<Index>,
     dependencies: OnceLock<Dependencies>,
@@ -152,9 +153,9 @@ impl Snapshot {
             };
             rest.is_some_and(|rest| rest == contract.id.endpoint() || by_path(rest))
         };
-        self.named(route).iter().copied().find(is_it).ok_or_else(|| {
-            let cure = match self.named(route).first() {
-                Some(slot) => format!("did you mean `{}`?", self.contract(*slot).id),
+        self.named(route).find(is_it).ok_or_else(|| {
+            let cure = match self.named(route).next() {
+                Some(slot) => format!("did you mean `{}`?", self.contract(slot).id),
                 None => text::did_you_mean(route, self.contracts.iter().map(|contract| contract.id.to_string())),
             };
             ProblemKind::UnknownRoute.because(format!("there is no route `{}`; {cure}", text::clip(route, 200)))
@@ -170,7 +171,7 @@ impl Snapshot {
 
     /// The catalogue's terms that a folded word may stand for, its own first.
     pub fn senses(&self, word: &str) -> Vec<Sense> {
-        self.index().lexicon.senses(word)
+        self.index().lexicon.senses(word, &words::stem(word))
     }
 
     /// The terms of the phrase in routes' summaries that most often has these initials: `pr` for "pull request".
@@ -183,12 +184,13 @@ impl Snapshot {
 
     /// How few routes have `term`, from near 0 (all do) to 1 (one does). `None` if none does.
     pub fn rarity(&self, term: Term) -> Option<f32> {
-        self.index().rarity(term).map(|rarity| rarity / self.index().greatest_rarity())
+        let index = self.index();
+        index.postings(term).map(|postings| postings.rarity / index.greatest_rarity)
     }
 
     /// The routes that have `term`, in the order of their slots.
     pub fn routes_with(&self, term: Term) -> &[Evidence] {
-        self.index().routes_with(term)
+        self.index().postings(term).map_or(&[], |postings| &postings.routes)
     }
 
     /// The routes whose outputs can supply a route's required `parameter`, the likeliest first.
@@ -206,21 +208,24 @@ impl Snapshot {
     }
 
     /// The routes that `name` names exactly, letter case aside, with or without their source.
-    pub(crate) fn named(&self, name: &str) -> &[Slot] {
-        self.names().get(&name.trim().to_lowercase()).map_or(&[], Vec::as_slice)
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = Slot> {
+        let (names, wanted) = (self.names(), Term::verbatim(&name.trim().to_lowercase()));
+        let from = names.partition_point(|(name, _)| *name < wanted);
+        names[from..].iter().take_while(move |(name, _)| *name == wanted).map(|(_, slot)| *slot)
     }
 
-    fn names(&self) -> &FxHashMap<String, Vec<Slot>> {
+    fn names(&self) -> &[(Term, Slot)] {
         self.names.get_or_init(|| {
-            let mut names = FxHashMap::<String, Vec<Slot>>::default();
+            let mut names = Vec::new();
             for (slot, contract) in self.routes() {
-                let by_path = contract.http.as_ref().map(|http| format!("{} {}", http.method, http.path));
-                let by_path = by_path.filter(|by_path| by_path != contract.id.endpoint());
+                let by_path = contract.http.as_ref().map(|http| [&*http.method, &http.path].join(" "));
                 for name in std::iter::once(contract.id.endpoint()).chain(by_path.as_deref()) {
-                    names.entry(format!("{}.{name}", contract.id.source()).to_lowercase()).or_default().push(slot);
-                    names.entry(name.to_lowercase()).or_default().push(slot);
+                    let whole = [contract.id.source(), name].join(".");
+                    names.extend([&whole, name].map(|name| (Term::verbatim(&name.to_lowercase()), slot)));
                 }
             }
+            names.sort_unstable();
+            names.dedup();
             names
         })
     }
@@ -235,7 +240,7 @@ impl Snapshot {
 
     pub(crate) fn links(&self, slot: Slot) -> &Links {
         let part = self.part_position(slot);
-        &self.parts[part].links()[slot.position() - self.starts[part]]
+        &self.parts[part].analysis().links[slot.position() - self.starts[part]]
     }
 
     fn part_position(&self, slot: Slot) -> usize {

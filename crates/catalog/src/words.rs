@@ -29,6 +29,11 @@ impl Term {
         Self::verbatim(&stem(word))
     }
 
+    /// One of 256 bits, by which a set of terms can rule most others out at once.
+    pub fn bit(self) -> u8 {
+        self.0.to_le_bytes()[0]
+    }
+
     /// The term of text that is not to be stemmed, or already is.
     pub fn verbatim(stem: &str) -> Self {
         Self(FxBuildHasher.hash_one(stem))

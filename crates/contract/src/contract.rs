@@ -352,6 +352,11 @@ impl Route {
         parameters.chain(&self.constraints).chain(self.outputs.iter().map(|output| &output.schema))
     }
 
+    pub(crate) fn schemas_mut(&mut self) -> impl Iterator<Item = &mut Schema> {
+        let parameters = self.parameters.iter_mut().map(|parameter| &mut parameter.schema);
+        parameters.chain(&mut self.constraints).chain(self.outputs.iter_mut().map(|output| &mut output.schema))
+    }
+
     /// The route as a caller sees it to whom the value at `path`, from the reply's root, is hidden.
     pub fn hiding(mut self, path: &FieldPath) -> Self {
         if let Some(inner) = path.within(&self.records) {

@@ -39,5 +39,5 @@ pub use id::RouteId;
 pub use outcome::{Health, Problem, ProblemKind, Status};
 pub use path::FieldPath;
 pub use qualifier::{Qualifier, QualifierValue};
-pub use schema::{Definitions, Direction, JsonType, Schema, Shape, for_each_subschema, reference_to};
+pub use schema::{Definitions, Direction, Json, JsonType, Schema, Shape, for_each_subschema, packed, reference_to};
 pub use units::{Conversion, Dimension, Quantity, Unit, UnitError, Units};

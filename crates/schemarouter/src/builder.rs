@@ -7,10 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use schemarouter_contract::Problem;
 use schemarouter_runtime::{Approver, Engine, Extensions, Hook, Policy, Secrets, State, Store, TraceSink};
-use schemarouter_sources::{self as sources, Adapter, LastKnown};
+use schemarouter_sources::{self as sources, Adapter, Cache};
 use tokio::sync::watch;
 
-use crate::cache::{self, Descriptions};
 use crate::loading::{Catalogue, Loader};
 use crate::pinning::{Pins, SavedCatalog};
 use crate::router::Shared;
@@ -57,7 +56,7 @@ impl Router {
             adapters: adapters.into_iter().map(|(kind, adapter)| (kind.to_owned(), adapter)).collect(),
             extensions: Extensions { trace_values: config.file.trace.values, ..Extensions::default() },
             trace_file: config.file.trace.file.as_ref().map(|file| config.folder().join(file)),
-            cache: cache::default_folder(),
+            cache: crate::files::cache_folder(),
             progress: Arc::new(()),
             backend: None,
             policy: None,
@@ -129,7 +128,7 @@ impl Builder {
         let loader = Loader {
             adapters: Arc::new(self.adapters),
             secrets: Secrets::default(),
-            last_known: None,
+            cache: Cache::default(),
             changed: tokio::sync::mpsc::unbounded_channel().0,
         };
         sources::Mcp::login(&loader.prepare(&self.config, source)?.0.settings, open).await
@@ -152,12 +151,9 @@ impl Builder {
     pub async fn start(mut self) -> Result<Router, Problem> {
         let (config, secrets) = (self.config, Secrets::default());
         let project = std::path::absolute(config.folder().join(".")).unwrap_or_default().display().to_string();
-        let last_known = self
-            .cache
-            .as_ref()
-            .map(|folder| Arc::new(Descriptions { folder: folder.join("sources"), project }) as Arc<dyn LastKnown>);
+        let cache = self.cache.clone().map(|folder| Cache::new(folder, project, secrets.clone())).unwrap_or_default();
         let (changed, changes) = tokio::sync::mpsc::unbounded_channel();
-        let loader = Loader { adapters: Arc::new(self.adapters), secrets: secrets.clone(), last_known, changed };
+        let loader = Loader { adapters: Arc::new(self.adapters), secrets: secrets.clone(), cache, changed };
         let state = self.state.map_or_else(|| configured_state(&config, &secrets), Ok)?;
         let prepared = config.sources().map(|name| loader.prepare(&config, name)).collect::<Result<Vec<_>, _>>()?;
 

@@ -39,3 +39,9 @@ pub fn private_folder(name: &str) -> Option<std::path::PathBuf> {
     let chosen = std::env::var_os("SCHEMAROUTER_DATA").filter(|folder| !folder.is_empty()).map(Into::into);
     chosen.or_else(|| Some(dirs::data_local_dir()?.join("schemarouter"))).map(|folder| folder.join(name))
 }
+
+/// `SCHEMAROUTER_CACHE`, or else the user's cache folder.
+pub(crate) fn cache_folder() -> Option<std::path::PathBuf> {
+    let chosen = std::env::var_os("SCHEMAROUTER_CACHE").filter(|folder| !folder.is_empty()).map(Into::into);
+    chosen.or_else(|| Some(dirs::cache_dir()?.join("schemarouter")))
+}

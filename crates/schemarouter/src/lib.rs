@@ -35,7 +35,6 @@
 //! ```
 
 mod builder;
-mod cache;
 mod config;
 mod decision;
 mod evaluation;

@@ -198,20 +198,18 @@ impl Router {
 
     async fn wait_for(&self, matters: impl Fn(&str) -> bool, patience: Duration) -> Vec<String> {
         let mut changes = self.shared.changes.subscribe();
-        let pending = || {
-            crate::lock(&self.shared.catalogue).pending().into_iter().filter(|name| matters(name)).collect::<Vec<_>>()
-        };
+        let catalogue = || crate::lock(&self.shared.catalogue);
+        let is_pending = || catalogue().pending().any(&matters);
         let _ =
-            tokio::time::timeout(patience, async { while !pending().is_empty() && changes.changed().await.is_ok() {} })
-                .await;
-        pending()
+            tokio::time::timeout(patience, async { while is_pending() && changes.changed().await.is_ok() {} }).await;
+        catalogue().pending().filter(|name| matters(name)).map(str::to_owned).collect()
     }
 
     /// Builds the search index now, so that the first question does not wait for it.
     pub async fn warm(&self) -> Result<(), Problem> {
         let planner = Arc::clone(self.begin().await?.planner());
         blocking(move || {
-            planner.snapshot().warm();
+            planner.warm();
             Ok(())
         })
         .await
@@ -263,7 +261,7 @@ impl Router {
                     catalogue.put(&name, loaded);
                 }
                 let total = catalogue.sources.len() as u64;
-                shared.progress.advance("loading sources", total - catalogue.pending().len() as u64, total);
+                shared.progress.advance("loading sources", total - catalogue.pending().count() as u64, total);
             });
         })
     }

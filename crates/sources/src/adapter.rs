@@ -8,25 +8,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use schemarouter_contract::{Problem, ProblemKind, Route, Source};
 use schemarouter_runtime::{CallError, Link, Secrets, lock};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::{Location, NamedQuery, Network};
+use crate::{Cache, Location, NamedQuery, Network};
 
 /// A kind of source. What it returns is only ever a proposal: mappings, policy and the gate come after it.
 #[async_trait]
 pub trait Adapter: Send + Sync {
     /// Reads the source's routes, and binds them if it can.
     async fn load(&self, settings: &Settings) -> Result<Loaded, Problem>;
-}
-
-/// Keeps what a source last said of itself, for when it is down at start-up.
-pub trait LastKnown: Send + Sync {
-    /// The text kept under `key`, if it is whole.
-    fn recall(&self, key: &str) -> Option<String>;
-    /// Keeps `text` under `key`, if it can.
-    fn keep(&self, key: &str, text: &str);
 }
 
 /// A source's routes and the means to call them.
@@ -42,7 +34,7 @@ pub struct Loaded {
 }
 
 /// An operation that is not a route.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Skipped {
     /// Its name.
     pub endpoint: String,
@@ -84,8 +76,8 @@ pub struct Settings {
     pub options: Map<String, Value>,
     /// Where to register any secret that the adapter obtains.
     pub secrets: Secrets,
-    /// Where descriptions are kept between runs.
-    pub last_known: Option<Arc<dyn LastKnown>>,
+    /// Where descriptions, and what is derived from them, are kept between runs.
+    pub cache: Cache,
     /// Where the tokens from `schemarouter login` are kept.
     pub token_folder: Option<PathBuf>,
     /// To be called when the source's routes may have changed, so that it is loaded again.
@@ -97,7 +89,7 @@ impl Settings {
     /// Defaults for `source`.
     pub fn new(source: Arc<Source>, secrets: Secrets) -> Self {
         let (folder, spec, overlays, base_url, server_variables, network) = Default::default();
-        let (database, queries, command, env, options, last_known, token_folder, outage) = Default::default();
+        let (database, queries, command, env, options, cache, token_folder, outage) = Default::default();
         let (trust_annotations, timeout, max_records) = (false, Duration::from_secs(30), 1000);
         Self {
             source,
@@ -116,7 +108,7 @@ impl Settings {
             max_records,
             options,
             secrets,
-            last_known,
+            cache,
             token_folder,
             on_change: Arc::new(|| ()),
             outage,
@@ -137,7 +129,7 @@ impl Settings {
     ) -> Result<String, Problem> {
         let key = format!("{} {place}", self.source.name);
         // Once one part has not come, waiting for the others only delays the start.
-        let recalled = || self.last_known.as_ref()?.recall(&key);
+        let recalled = || self.cache.last_known(&key);
         if let Some(text) = self.outage().and_then(|_| recalled()) {
             return Ok(text);
         }
@@ -145,7 +137,7 @@ impl Settings {
             match tokio::time::timeout(self.timeout, fetch).await.unwrap_or(Err(CallError::TimedOut(self.timeout))) {
                 Ok(text) => {
                     let text = self.secrets.redact(&text).into_owned();
-                    self.last_known.iter().for_each(|cache| cache.keep(&key, &text));
+                    self.cache.keep_known(&key, &text);
                     return Ok(text);
                 }
                 Err(error) => error,

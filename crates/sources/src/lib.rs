@@ -1,6 +1,7 @@
 //! The protocols. Each [`Adapter`] turns a source's settings into routes and a binding.
 
 mod adapter;
+mod cache;
 mod catalog;
 mod document;
 mod formula;
@@ -17,7 +18,8 @@ mod schema_import;
 mod sql;
 mod tools;
 
-pub use adapter::{Adapter, LastKnown, Loaded, Settings, Skipped};
+pub use adapter::{Adapter, Loaded, Settings, Skipped};
+pub use cache::{Cache, Entry};
 pub use catalog::Catalog;
 pub use document::{Location, MAX_DOCUMENT_BYTES, read_file};
 pub use formula::Formula;

@@ -122,7 +122,7 @@ impl Adapter for OpenRpc {
 
 async fn document(settings: &Settings) -> Result<Value, Problem> {
     let text = match (&settings.spec, &settings.base_url) {
-        (Some(location), _) => location.read_whole(settings).await?,
+        (Some(location), _) => location.digest(settings, &[], "", |json| Ok(json.to_owned())).await?,
         (None, Some(url)) => {
             let http = Http::new(settings, Some(url))?;
             settings

@@ -131,7 +131,7 @@ impl<'a> Importer<'a> {
                 | "else",
                 _,
             ) => value.is_object() || value.is_boolean(),
-            ("pattern", _) => value.is_string(),
+            ("pattern", _) => value.as_str().is_some_and(jsonschema_regex::is_valid_ecma_regex),
             ("uniqueItems", _) => value.is_boolean(),
             ("const" | "default" | "xml", _) => true,
             ("required" | "$ref" | "$dynamicRef" | "$recursiveRef", other) => {

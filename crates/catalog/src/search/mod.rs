@@ -4,6 +4,9 @@
 //! route for each clause is lifted, and so are the routes that supply what the leaders require.
 
 mod query;
+#[cfg(test)]
+mod tests;
+mod word;
 
 use std::cmp::Ordering;
 
@@ -11,19 +14,14 @@ use schemarouter_contract::{Effect, Problem};
 use serde::Serialize;
 
 use crate::analysis::Place;
-use crate::index::Evidence;
-use crate::lexicon::Sense;
 use crate::{Slot, Snapshot};
-use query::{Query, Word};
+use query::Query;
+use word::Seats;
 
 /// How many of the best routes are looked at again for clauses and dependencies.
 const POOL: usize = 48;
 /// Under this cosine a route that shares no word with the query is unrelated to it.
 const RELATED: f32 = 0.2;
-/// The reward for naming the whole of a route's name.
-const NAME_SHARE: f32 = 0.6;
-/// The reward for a word's best place, beside its BM25 weight.
-const PLACE: f32 = 0.4;
 /// How much of its gap to the leader a clause's best route makes up.
 const CLAUSE_LIFT: f32 = 0.9;
 /// How many of the best routes get their suppliers lifted.
@@ -90,30 +88,33 @@ enum Lift {
 /// Every route's score for one query. The order does not depend on how many are taken.
 pub struct Ranking<'a> {
     snapshot: &'a Snapshot,
-    query: Query,
+    query: Query<'a>,
     scores: Vec<f32>,
     meanings: Vec<f32>,
+    /// The best routes before any was lifted.
+    pool: Vec<Hit>,
     lifts: Vec<(Slot, Lift, f32)>,
 }
 
 impl Snapshot {
     /// Ranks every route for `text`. Only embedding the query can fail.
     pub fn search(&self, text: &str) -> Result<Ranking<'_>, Problem> {
-        let query = Query::parse(text, self);
-        let scores = vec![0.0; self.contracts().len()];
-        let mut ranking = Ranking { snapshot: self, query, scores, meanings: Vec::new(), lifts: Vec::new() };
-        ranking.score_words();
+        let query = Query::parse(text, self.index());
+        let (mut scores, mut scratch) = (vec![0.0; self.contracts().len()], vec![0.0; self.contracts().len()]);
+        query.words.iter().for_each(|word| word.score(&mut scores, &mut scratch));
+        let (meanings, pool, lifts) = Default::default();
+        let mut ranking = Ranking { snapshot: self, query, scores, meanings, pool, lifts };
         if let Some(semantics) = self.semantics() {
             let vector = semantics.embedder().embed_question(&[text])?.pop().unwrap_or_default();
             ranking.score_meaning(semantics.route_cosines(&vector));
         }
-        let pool = ranking.top(POOL);
-        ranking.lift_clauses(&pool);
+        ranking.pool = ranking.scan(POOL);
+        ranking.lift_clauses();
         ranking.lift_suppliers();
         for slot in self.named(text) {
-            let as_written = text.trim().ends_with(self.contract(*slot).id.endpoint());
-            let best = pool.first().map_or(0.0, |hit| hit.score);
-            ranking.lift(*slot, Lift::ExactName, best * 2.0 + if as_written { 2.0 } else { 1.0 });
+            let as_written = text.trim().ends_with(self.contract(slot).id.endpoint());
+            let best = ranking.pool.first().map_or(0.0, |hit| hit.score);
+            ranking.lift(slot, Lift::ExactName, best * 2.0 + if as_written { 2.0 } else { 1.0 });
         }
         Ok(ranking)
     }
@@ -127,15 +128,32 @@ impl Ranking<'_> {
 
     /// The best `k` routes that match. On equal scores the safer effect goes first.
     pub fn top(&self, k: usize) -> Vec<Hit> {
+        if k > POOL {
+            return self.scan(k);
+        }
+        // Only a lift can have changed the order since the pool was chosen.
+        let slots = self.pool.iter().take(k).map(|hit| hit.slot).chain(self.lifts.iter().map(|(slot, ..)| *slot));
+        let mut best: Vec<_> = slots.map(|slot| Hit { slot, score: self.scores[slot.position()] }).collect();
+        best.sort_unstable_by(|a, b| self.order(a, b));
+        best.dedup();
+        best.truncate(k);
+        best
+    }
+
+    fn scan(&self, k: usize) -> Vec<Hit> {
+        const BLOCK: usize = 32;
         let order = |a: &Hit, b: &Hit| self.order(a, b);
         let (mut best, mut floor) = (Vec::new(), f32::MIN_POSITIVE);
-        for (position, &score) in self.scores.iter().enumerate() {
-            if score >= floor {
-                best.push(Hit { slot: Slot::new(position), score });
-                if best.len() > k.saturating_mul(2) {
-                    floor = best.select_nth_unstable_by(k, order).1.score;
-                    best.truncate(k);
-                }
+        for (scores, start) in self.scores.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+            // Without a branch for each score, a whole block is passed over in a few instructions.
+            if !scores.iter().fold(false, |any, score| any | (*score >= floor)) {
+                continue;
+            }
+            let hits = scores.iter().zip(start..).map(|(&score, position)| Hit { slot: Slot::new(position), score });
+            best.extend(hits.filter(|hit| hit.score >= floor));
+            if best.len() > k.saturating_mul(2) {
+                floor = best.select_nth_unstable_by(k, order).1.score;
+                best.truncate(k);
             }
         }
         best.sort_unstable_by(order);
@@ -147,7 +165,7 @@ impl Ranking<'_> {
     pub fn components(&self, slot: Slot) -> Components {
         let mut parts =
             Components { meaning: self.meanings.get(slot.position()).copied().unwrap_or(0.0), ..Components::default() };
-        for (points, place) in self.query.words.iter().filter_map(|word| self.word_in(word, slot)) {
+        for (points, place) in self.query.words.iter().filter_map(|word| word.in_route(slot)) {
             *match place {
                 Place::Name => &mut parts.name,
                 Place::Path => &mut parts.path,
@@ -174,46 +192,10 @@ impl Ranking<'_> {
         b.score.total_cmp(&a.score).then_with(|| preference(a).cmp(&preference(b)))
     }
 
-    /// What one sense of a word adds to each route that has it.
-    fn points(&self, word: &Word, sense: Sense) -> impl Fn(&Evidence) -> f32 + use<> {
-        let weight = word.weight * self.snapshot.index().weight(word.term, sense);
-        let name = word.weight * sense.likeness * self.snapshot.index().greatest_rarity() * NAME_SHARE;
-        let place = PLACE;
-        move |found| weight * (found.text + place * found.strength) + name * found.name_share
-    }
-
-    /// Each word counts once for a route, in its best sense.
-    fn score_words(&mut self) {
-        let mut best = vec![0.0_f32; self.scores.len()];
-        for word in &self.query.words {
-            for sense in &word.senses {
-                let points = self.points(word, *sense);
-                for found in self.snapshot.routes_with(sense.term) {
-                    let at = found.slot.position();
-                    let points = points(found).max(best[at]);
-                    self.scores[at] += points - best[at];
-                    best[at] = points;
-                }
-            }
-            for found in word.senses.iter().flat_map(|sense| self.snapshot.routes_with(sense.term)) {
-                best[found.slot.position()] = 0.0;
-            }
-        }
-    }
-
-    fn word_in(&self, word: &Word, slot: Slot) -> Option<(f32, Place)> {
-        let in_sense = |sense: &Sense| {
-            let routes = self.snapshot.routes_with(sense.term);
-            let found = routes.get(routes.binary_search_by_key(&slot, |found| found.slot).ok()?)?;
-            Some((self.points(word, *sense)(found), found.place))
-        };
-        word.senses.iter().filter_map(in_sense).max_by(|a, b| a.0.total_cmp(&b.0))
-    }
-
     /// Word scores grow with the query's length and cosines do not, so cosines are scaled to match.
     fn score_meaning(&mut self, mut cosines: Vec<f32>) {
         let best = self.scores.iter().copied().fold(0.0, f32::max);
-        let scale = 2.0 * (best * 0.5 + 2.0 * self.snapshot.index().greatest_rarity());
+        let scale = 2.0 * (best * 0.5 + 2.0 * self.snapshot.index().greatest_rarity);
         for (score, cosine) in self.scores.iter_mut().zip(&mut cosines) {
             *cosine = if *score > 0.0 || *cosine >= RELATED { scale * cosine.max(0.0) } else { 0.0 };
             *score += *cosine;
@@ -222,14 +204,15 @@ impl Ranking<'_> {
     }
 
     /// A task of several steps needs a route for each, not five for its wordiest step.
-    fn lift_clauses(&mut self, pool: &[Hit]) {
+    fn lift_clauses(&mut self) {
+        let pool = self.pool.clone();
         let Some(leader) = pool.first().filter(|_| self.query.clauses > 1) else { return };
+        let seats = Seats::new(pool.iter().map(|hit| hit.slot).collect(), self.scores.len());
         let mut by_clause = vec![vec![0.0_f32; pool.len()]; self.query.clauses];
         for word in &self.query.words {
-            for (at, hit) in pool.iter().enumerate() {
-                let points = self.word_in(word, hit.slot).map_or(0.0, |(points, _)| points);
-                let clauses = by_clause.iter_mut().enumerate().filter(|(clause, _)| word.clauses >> clause & 1 == 1);
-                clauses.for_each(|(_, scores)| scores[at] += points);
+            let points = word.among(&seats);
+            for (_, scores) in by_clause.iter_mut().enumerate().filter(|(clause, _)| word.clauses >> clause & 1 == 1) {
+                scores.iter_mut().zip(&points).for_each(|(score, points)| *score += points);
             }
         }
         let strongest = by_clause.iter().flatten().copied().fold(f32::MIN_POSITIVE, f32::max);

@@ -1,7 +1,7 @@
 //! A search query: its words, clause by clause.
 
-use crate::Snapshot;
-use crate::lexicon::Sense;
+use super::word::Word;
+use crate::index::Index;
 use crate::words::{self, Term};
 
 const MAX_CLAUSES: usize = 8;
@@ -19,17 +19,8 @@ const REPEATED: f32 = 0.2;
 const SEQUENCERS: [&str; 8] =
     ["then", "also", "next", "finally", "additionally", "lastly", "afterwards", "furthermore"];
 
-pub(super) struct Word {
-    pub term: Term,
-    pub senses: Vec<Sense>,
-    /// Less than 1 for a word that is probably part of a value.
-    pub weight: f32,
-    /// A bit for each clause that has it.
-    pub clauses: u8,
-}
-
-pub(super) struct Query {
-    pub words: Vec<Word>,
+pub(super) struct Query<'a> {
+    pub words: Vec<Word<'a>>,
     pub clauses: usize,
     /// Whether it calls something by a name or a quoted title.
     pub has_name: bool,
@@ -37,15 +28,15 @@ pub(super) struct Query {
     pub has_id: bool,
 }
 
-impl Query {
-    pub fn parse(text: &str, snapshot: &Snapshot) -> Self {
+impl<'a> Query<'a> {
+    pub fn parse(text: &str, index: &'a Index) -> Self {
         let mut query = Self { words: Vec::new(), clauses: 0, has_name: false, has_id: false };
         let (mut clause, mut in_clause, mut quoted, mut starts_sentence) = (0, 0, false, true);
-        let mut previous = String::new();
+        let mut previous: Option<(String, Term)> = None;
         for chunk in text.split_whitespace() {
             let bare = chunk.trim_matches(|c: char| !c.is_alphanumeric());
-            let lower = bare.to_lowercase();
-            let opens_clause = starts_sentence || SEQUENCERS.contains(&lower.as_str()) || lower == "and";
+            let is = |word: &str| word.eq_ignore_ascii_case(bare);
+            let opens_clause = starts_sentence || SEQUENCERS.into_iter().any(is) || is("and");
             if opens_clause && !quoted && in_clause >= SHORTEST_CLAUSE && clause + 1 < MAX_CLAUSES {
                 (clause, in_clause) = (clause + 1, 0);
             }
@@ -53,7 +44,7 @@ impl Query {
             let capitalised =
                 !starts_sentence && bare.starts_with(char::is_uppercase) && bare.chars().any(char::is_lowercase);
             query.has_name |= quoted || capitalised;
-            query.has_id |= bare.chars().filter(char::is_ascii_digit).count() > 4 || lower == "id";
+            query.has_id |= bare.chars().filter(char::is_ascii_digit).count() > 4 || is("id");
             let weight = if quoted {
                 QUOTED
             } else if capitalised {
@@ -61,22 +52,23 @@ impl Query {
             } else {
                 1.0
             };
-            for word in words::split(chunk) {
-                let joined = format!("{previous}{word}");
-                if !previous.is_empty()
-                    && snapshot.rarity(Term::of(&joined)).is_some()
-                    && Term::of(&joined) != Term::of(&previous)
-                {
-                    query.add(&joined, weight * JOINED, clause, snapshot);
+            words::for_each_word(chunk, |written| {
+                let word = words::fold(written);
+                if let Some((first, first_term)) = previous.take() {
+                    let joined = first + &word;
+                    let stem = words::stem(&joined);
+                    let term = Term::verbatim(&stem);
+                    if term != first_term && index.postings(term).is_some() {
+                        query.add(&joined, &stem, weight * JOINED, clause, index);
+                    }
                 }
-                previous.clear();
                 if !words::is_stop_word(&word) {
-                    let is_number = word.starts_with(|c: char| c.is_ascii_digit());
-                    query.add(&word, if is_number { NUMBER } else { weight }, clause, snapshot);
+                    let weight = if word.starts_with(|c: char| c.is_ascii_digit()) { NUMBER } else { weight };
+                    let term = query.add(&word, &words::stem(&word), weight, clause, index);
                     in_clause += 1;
-                    previous = word;
+                    previous = Some((word, term));
                 }
-            }
+            });
             quoted &= !chunk.trim_end_matches(['.', ',', '?', '!', ';', ':', ')']).ends_with(['"', '”', '\'', '’']);
             starts_sentence = chunk.trim_end_matches(['"', '”']).ends_with(['.', '?', '!', ';']);
         }
@@ -84,14 +76,15 @@ impl Query {
         query
     }
 
-    fn add(&mut self, word: &str, weight: f32, clause: usize, snapshot: &Snapshot) {
-        let term = Term::of(word);
+    fn add(&mut self, word: &str, stem: &str, weight: f32, clause: usize, index: &'a Index) -> Term {
+        let term = Term::verbatim(stem);
         match self.words.iter_mut().find(|known| known.term == term) {
             Some(known) => {
                 known.weight = (known.weight.max(weight) + REPEATED * weight).min(2.0);
                 known.clauses |= 1 << clause;
             }
-            None => self.words.push(Word { term, senses: snapshot.senses(word), weight, clauses: 1 << clause }),
+            None => self.words.push(Word::new(word, stem, weight, 1 << clause, index)),
         }
+        term
     }
 }

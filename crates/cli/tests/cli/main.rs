@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod cache;
 mod concepts;
 mod drift;
 mod fallback;

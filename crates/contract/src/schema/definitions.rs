@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 use serde_json::{Value, json};
 
+use super::Json;
 use super::walk::{for_each_reference, for_each_subschema};
 use crate::Fingerprint;
 
@@ -18,7 +19,7 @@ pub fn reference_to(name: &str) -> String {
 }
 
 struct Definition {
-    schema: Value,
+    schema: Json,
     refers_to: OnceLock<Vec<usize>>,
     fingerprint: OnceLock<Fingerprint>,
 }
@@ -30,12 +31,22 @@ pub struct Definitions(Arc<IndexMap<String, Definition, FxBuildHasher>>);
 impl Definitions {
     /// The definition called `name`.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).map(|definition| &definition.schema)
+        self.0.get(name).map(|definition| &*definition.schema)
+    }
+
+    /// Each definition with its name.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Json)> {
+        self.0.iter().map(|(name, definition)| (name.as_str(), &definition.schema))
+    }
+
+    /// The same for all clones of one set, while it lives.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     /// Whether both are the very same set, or either is empty.
     pub fn can_share_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.is_empty() || other.is_empty()
+        self.identity() == other.identity() || self.is_empty() || other.is_empty()
     }
 
     /// Whether there are none.
@@ -94,10 +105,10 @@ pub(super) fn fingerprint_of(name: &str, schema: &Value) -> Fingerprint {
     Fingerprint::of(&Value::Array(vec![json!(name), schema]))
 }
 
-impl FromIterator<(String, Value)> for Definitions {
-    fn from_iter<I: IntoIterator<Item = (String, Value)>>(named: I) -> Self {
+impl<J: Into<Json>> FromIterator<(String, J)> for Definitions {
+    fn from_iter<I: IntoIterator<Item = (String, J)>>(named: I) -> Self {
         let define = |schema| Definition { schema, refers_to: OnceLock::new(), fingerprint: OnceLock::new() };
-        Self(Arc::new(named.into_iter().map(|(name, schema)| (name, define(schema))).collect()))
+        Self(Arc::new(named.into_iter().map(|(name, schema)| (name, define(schema.into()))).collect()))
     }
 }
 

@@ -4,14 +4,16 @@
 //! handle on its source's definitions, which every `$ref` names as `#/$defs/NAME`.
 
 mod definitions;
+mod json;
+mod packer;
 mod shape;
 mod walk;
-
-use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 pub use definitions::{Definitions, reference_to};
+pub use json::Json;
+pub use packer::packed;
 pub use shape::{JsonType, Shape};
 pub use walk::for_each_subschema;
 
@@ -29,13 +31,13 @@ pub enum Direction {
 /// A schema and the definitions that it may refer to. Clones share both.
 #[derive(Clone, Debug)]
 pub struct Schema {
-    root: Arc<Value>,
+    root: Json,
     definitions: Definitions,
 }
 
 impl Schema {
     /// A schema whose references point into `definitions`.
-    pub fn new(root: impl Into<Arc<Value>>, definitions: Definitions) -> Self {
+    pub fn new(root: impl Into<Json>, definitions: Definitions) -> Self {
         Self { root: root.into(), definitions }
     }
 
@@ -46,6 +48,11 @@ impl Schema {
 
     /// The schema as written, references unresolved.
     pub fn root(&self) -> &Value {
+        &self.root
+    }
+
+    /// The same, without parsing it if it is held as text.
+    pub fn json(&self) -> &Json {
         &self.root
     }
 

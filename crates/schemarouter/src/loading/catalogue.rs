@@ -72,11 +72,10 @@ impl Catalogue {
         self.sources.values().any(|source| source.problem().is_some())
     }
 
-    pub fn pending(&self) -> Vec<String> {
+    pub fn pending(&self) -> impl Iterator<Item = &str> {
         self.sources
             .iter()
             .filter(|(_, source)| matches!(source.standing, Standing::Pending))
-            .map(|(name, _)| name.clone())
-            .collect()
+            .map(|(name, _)| name.as_str())
     }
 }

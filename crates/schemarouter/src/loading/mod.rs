@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use schemarouter_catalog::Part;
-use schemarouter_contract::{Contract, Fingerprint, Problem, ProblemKind, Route, Source, text};
+use schemarouter_catalog::{Analysis, Part};
+use schemarouter_contract::{Contract, Fingerprint, Problem, ProblemKind, Route, Source, packed, text};
 use schemarouter_runtime::{Access, Limits, Link, Secrets};
-use schemarouter_sources::{Adapter, LastKnown, Loaded, Skipped};
+use schemarouter_sources::{Adapter, Cache, Loaded, Settings, Skipped};
 
 pub(crate) use catalogue::Catalogue;
 
@@ -45,10 +45,12 @@ pub(crate) enum Standing {
 
 impl LoadedSource {
     pub fn new(source: Arc<Source>, routes: Vec<Route>, link: Link, limits: Limits, standing: Standing) -> Self {
-        let part =
-            Arc::new(Part::new(source, routes.into_iter().map(|route| Arc::new(Contract::from(route))).collect()));
+        Self::of(part(source, routes), link, limits, standing)
+    }
+
+    fn of(part: Part, link: Link, limits: Limits, standing: Standing) -> Self {
         Self {
-            part,
+            part: Arc::new(part),
             access: Access::new(link, limits),
             skipped: Arc::default(),
             notes: Arc::default(),
@@ -76,7 +78,7 @@ impl LoadedSource {
 pub(crate) struct Loader {
     pub adapters: Arc<BTreeMap<String, Arc<dyn Adapter>>>,
     pub secrets: Secrets,
-    pub last_known: Option<Arc<dyn LastKnown>>,
+    pub cache: Cache,
     /// Takes the name of each source that says it has changed.
     pub changed: tokio::sync::mpsc::UnboundedSender<String>,
 }
@@ -100,7 +102,7 @@ impl Loader {
         };
         let adapter = self.adapters.get(&written.kind).ok_or_else(unknown)?;
         let mut prepared = config.prepare(name, written, &self.secrets)?;
-        prepared.settings.last_known.clone_from(&self.last_known);
+        prepared.settings.cache = self.cache.clone();
         prepared.settings.token_folder = crate::files::private_folder("tokens");
         let (changed, name) = (self.changed.clone(), name.to_owned());
         prepared.settings.on_change = Arc::new(move || drop(changed.send(name.clone())));
@@ -158,8 +160,25 @@ fn finish(config: &Config, prepared: &Prepared, loaded: Loaded) -> Result<Loaded
         skipped: skipped.into(),
         notes: notes.into(),
         identity: Some(*identity),
-        ..LoadedSource::new(Arc::clone(&settings.source), routes, link, limits.clone(), standing)
+        ..LoadedSource::of(compact_part(settings, &routes), link, limits.clone(), standing)
     })
+}
+
+fn part(source: Arc<Source>, routes: Vec<Route>) -> Part {
+    Part::new(source, routes.into_iter().map(|route| Arc::new(Contract::from(route))).collect())
+}
+
+/// Analyses `routes` while their schemas are parsed, unless the cache has that, and keeps the schemas as text.
+fn compact_part(settings: &Settings, routes: &[Route]) -> Part {
+    let packed = packed(routes);
+    let input = [&*Analysis::input(&packed)];
+    let entry = settings.cache.entry(&format!("analysis of {}", settings.source.name), Analysis::CODE, &input);
+    let analysis = entry.recall().unwrap_or_else(|| {
+        let analysis = Analysis::of(routes.iter());
+        entry.keep(&analysis);
+        analysis
+    });
+    part(Arc::clone(&settings.source), packed).analysed_as(analysis)
 }
 
 fn stand_in(config: &Config, prepared: &Prepared, link: Link, standing: Standing) -> LoadedSource {

@@ -20,13 +20,14 @@ pub(super) fn refers_outside(json: &str) -> bool {
     json.match_indices("\"$ref\"").filter_map(|(at, _)| target(at)).any(|target| !target.starts_with('#'))
 }
 
-pub(super) async fn take_in(document: &mut Value, location: &Location, settings: &Settings) {
+/// Gives the number of other files.
+pub(super) async fn take_in(document: &mut Value, location: &Location, settings: &Settings) -> usize {
     let root = match location {
         Location::Url(url) => Some(url.clone()),
         Location::File(path) => std::path::absolute(path).ok().and_then(|path| Url::from_file_path(path).ok()),
         Location::Shipped(..) => None,
     };
-    let Some(root) = root.filter(|_| document.is_object()) else { return };
+    let Some(root) = root.filter(|_| document.is_object()) else { return 0 };
     let mut files = vec![root];
     redirect(document, 0, &mut files);
     let (mut contents, mut bytes) = (Map::new(), 0);
@@ -45,6 +46,7 @@ pub(super) async fn take_in(document: &mut Value, location: &Location, settings:
         contents.insert(number.to_string(), content);
     }
     document[FILES] = contents.into();
+    files.len() - 1
 }
 
 fn admit(url: &Url, root: &Url, settings: &Settings) -> Result<Location, String> {

@@ -5,11 +5,14 @@ mod lazy;
 mod overlay;
 mod yaml;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use schemarouter_contract::{Problem, ProblemKind, text};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
@@ -20,6 +23,8 @@ use crate::http::{self, Http, Request};
 
 /// The largest document or script, after decompression.
 pub const MAX_DOCUMENT_BYTES: u64 = 256 << 20;
+
+const CODE: &[&str] = &[include_str!("lazy.rs"), include_str!("overlay.rs"), include_str!("yaml.rs")];
 
 /// Where a document is.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,35 +82,56 @@ impl Location {
         }
     }
 
-    /// The document as JSON text, whether it is written in JSON or YAML.
-    pub(crate) async fn read_json(&self, settings: &Settings) -> Result<String, Problem> {
-        let text = self.read(settings).await?;
+    /// The document's text as JSON, whether it is written in JSON or YAML.
+    fn as_json<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, Problem> {
         let is_yaml_file = matches!(self, Self::File(path) if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")));
         match text.trim_start().chars().next() {
             None => Err(self.problem("the document is empty")),
             Some('<') => Err(self.problem("this is HTML or XML; give the address of the JSON or YAML document itself")),
-            Some('{' | '[') if !is_yaml_file => Ok(text),
-            Some(_) => yaml::to_json(&text).map_err(|cause| self.problem(cause)),
+            Some('{' | '[') if !is_yaml_file => Ok(text.into()),
+            Some(_) => yaml::to_json(text).map(Cow::Owned).map_err(|cause| self.problem(cause)),
         }
     }
 
     pub(crate) async fn read_value(&self, settings: &Settings) -> Result<Value, Problem> {
-        serde_json::from_str(&self.read_json(settings).await?).map_err(|error| self.problem(syntax(&error)))
+        serde_json::from_str(&self.as_json(&self.read(settings).await?)?).map_err(|error| self.problem(syntax(&error)))
     }
 
-    /// The document as JSON text, with its overlays applied and the files that it refers to taken in.
-    pub(crate) async fn read_whole(&self, settings: &Settings) -> Result<String, Problem> {
-        let json = self.read_json(settings).await?;
-        if settings.overlays.is_empty() && !bundle::refers_outside(&json) {
-            return Ok(json);
+    /// What `make` makes of the document as JSON text, with its overlays applied and the files that it refers to taken
+    /// in. The result is cached for as long as the document, its overlays, `code` and `context` stay the same.
+    pub(crate) async fn digest<T: Serialize + DeserializeOwned>(
+        &self,
+        settings: &Settings,
+        code: &[&str],
+        context: &str,
+        make: impl FnOnce(&str) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let text = self.read(settings).await?;
+        let mut overlays = Vec::new();
+        for location in &settings.overlays {
+            overlays.push(location.read_value(settings).await?);
+        }
+        let (name, context) = (format!("{} {self}", settings.source.name), format!("{context} {overlays:?}"));
+        let input = [&*text, &context];
+        let entry = settings.cache.entry(&name, &[CODE, code].concat(), &input);
+        if let Some(made) = entry.recall() {
+            return Ok(made);
+        }
+        let json = self.as_json(&text)?;
+        if overlays.is_empty() && !bundle::refers_outside(&json) {
+            return make(&json).inspect(|made| entry.keep(made));
         }
         let mut document = serde_json::from_str(&json).map_err(|error| self.problem(syntax(&error)))?;
-        for location in &settings.overlays {
-            overlay::apply(&location.read_value(settings).await?, &mut document)
-                .map_err(|cause| location.problem(cause))?;
+        for (location, overlay) in settings.overlays.iter().zip(&overlays) {
+            overlay::apply(overlay, &mut document).map_err(|cause| location.problem(cause))?;
         }
-        bundle::take_in(&mut document, self, settings).await;
-        Ok(document.to_string())
+        // The other files can change while this one does not.
+        let is_alone = bundle::take_in(&mut document, self, settings).await == 0;
+        let made = make(&document.to_string())?;
+        if is_alone {
+            entry.keep(&made);
+        }
+        Ok(made)
     }
 }
 

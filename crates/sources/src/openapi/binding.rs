@@ -1,18 +1,29 @@
 //! Calling an OpenAPI operation.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use schemarouter_contract::{Contract, JsonType};
 use schemarouter_runtime::{Authorized, Binding, CallError, Reply};
+use url::Url;
 
 use super::operation::Operation;
 use super::{encode, paging};
-use crate::http::{Http, Response, is_json};
+use crate::http::{Http, Response, Scheme, is_json};
+
+/// An operation, with what configuration adds to it.
+pub(super) struct Callable {
+    pub operation: Operation,
+    /// Or why there is none to call.
+    pub server: Result<Arc<Url>, String>,
+    /// The schemes to satisfy, or what to set so that some can be.
+    pub sign_in: Result<Vec<Scheme>, String>,
+}
 
 pub(super) struct OpenApiBinding {
     pub http: Http,
-    pub operations: HashMap<String, Operation>,
+    pub operations: HashMap<String, Callable>,
     pub max_records: usize,
 }
 
@@ -20,19 +31,21 @@ pub(super) struct OpenApiBinding {
 impl Binding for OpenApiBinding {
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
         let contract = call.contract();
-        let operation = self
+        let Callable { operation, server, sign_in } = self
             .operations
             .get(contract.id.endpoint())
             .ok_or_else(|| CallError::Unsendable("the operation is not in the document".to_owned()))?;
-        let server = operation.server.as_ref().map_err(|why| CallError::Unsendable(why.clone()))?;
-        let request = |arguments: &_| encode::request(operation, server, arguments).map_err(CallError::Unsendable);
+        let server = server.as_ref().map_err(|why| CallError::Unsendable(why.clone()))?;
+        let request = |arguments: &_| {
+            encode::request(operation, server, sign_in.clone().ok(), arguments).map_err(CallError::Unsendable)
+        };
         paging::collect(&self.http, &call, self.max_records, request, |response| decode(operation, contract, response))
             .await
     }
 
     fn lacks(&self, contract: &Contract) -> Option<String> {
-        let operation = self.operations.get(contract.id.endpoint())?;
-        operation.server.as_ref().err().or(operation.sign_in.as_ref().err()).cloned()
+        let Callable { server, sign_in, .. } = self.operations.get(contract.id.endpoint())?;
+        server.as_ref().err().or(sign_in.as_ref().err()).cloned()
     }
 }
 

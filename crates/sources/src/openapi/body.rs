@@ -1,9 +1,10 @@
 //! A request body as arguments: the properties of a plain object each by itself, and any other body as `body`.
 
 use indexmap::IndexMap;
-use schemarouter_contract::{Definitions, JsonType, Parameter, Route, Schema, Shape};
+use schemarouter_contract::{Definitions, JsonType, Shape};
 use serde_json::{Map, Value, json};
 
+use super::listing::{Argument, Entry};
 use super::operation::{BodyRule, Format};
 use super::read::DraftBody;
 use crate::schema_import::Imported;
@@ -58,8 +59,8 @@ impl<'a> PlainObject<'a> {
     }
 }
 
-/// Adds the body's arguments to `route`.
-pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported) -> BodyRule {
+/// Adds the body's arguments to `entry`.
+pub(super) fn arguments(body: DraftBody, entry: &mut Entry, imported: &Imported) -> BodyRule {
     let DraftBody { media_type, format, required, schema, mut parts } = body;
     let definitions = &imported.definitions;
     let shape = Shape::new(&schema, definitions);
@@ -74,7 +75,7 @@ pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported)
     let is_plain =
         plain.add(&schema, definitions, 0).is_some() && !plain.properties.is_empty() && format != Format::Raw;
     let clashes = |name: &str| {
-        route.parameters.iter().any(|parameter| {
+        entry.arguments.iter().any(|parameter| {
             parameter.name == name
                 || parameter
                     .name
@@ -87,8 +88,8 @@ pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported)
         let is_structured =
             format == Format::Raw && matches!(shape.json_type(), Some(JsonType::Object | JsonType::Array));
         let described = || json!({"type": "string", "description": format!("The body as {} text.", rule.media_type)});
-        let schema = Schema::new(if is_structured { described() } else { schema.clone() }, definitions.clone());
-        route.parameters.push(Parameter { name: name.clone(), required, schema });
+        let schema = if is_structured { described() } else { schema.clone() }.into();
+        entry.arguments.push(Argument { name: name.clone(), required, schema });
         return BodyRule { whole: Some(name), ..rule };
     }
 
@@ -101,12 +102,8 @@ pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported)
         let argument = if clashes(name) { format!("body.{name}") } else { (*name).to_owned() };
         rule.renamed.extend((argument != *name).then(|| (argument.clone(), (*name).to_owned())));
         let root = if let [only] = schemas.as_slice() { (*only).clone() } else { json!({"allOf": schemas}) };
-        let schema = Schema::new(root, definitions.clone());
-        added.push(Parameter {
-            name: argument,
-            required: plain.required.contains(name) && !schema.shape().flag("readOnly"),
-            schema,
-        });
+        let required = plain.required.contains(name) && !Shape::new(&root, definitions).flag("readOnly");
+        added.push(Argument { name: argument, required, schema: root.into() });
     }
     // A body that may be left out still needs its required properties once any of it is given.
     let needed: Vec<_> = added
@@ -123,9 +120,9 @@ pub(super) fn arguments(body: DraftBody, route: &mut Route, imported: &Imported)
         if !plain.ties.is_empty() {
             constraints["allOf"] = plain.ties.into();
         }
-        route.constraints = Some(Schema::new(constraints, definitions.clone()));
+        entry.constraints = Some(constraints.into());
     }
-    route.parameters.extend(added);
+    entry.arguments.extend(added);
     BodyRule { size: (plain.size.0.unwrap_or(0), plain.size.1.unwrap_or(u64::MAX)), ..rule }
 }
 

@@ -1,25 +1,17 @@
-//! From a draft to a route and the operation that sends it.
+//! From a draft to an entry of the listing.
 
 use std::sync::Arc;
 
-use schemarouter_contract::{Effect, Http, Output, Parameter, Route, Schema, Shape, text};
+use schemarouter_contract::{Json, Shape, text};
 use serde_json::{Value, json};
 
+use super::listing::{Argument, Entry};
 use super::operation::{Encoding, In, Operation, Placement, ReplyRule, Style};
 use super::read::{Draft, DraftParameter};
 use super::security::Security;
-use super::servers::Servers;
-use crate::Settings;
-use crate::http::shown;
 use crate::schema_import::Imported;
 
-pub(super) fn route(
-    mut draft: Draft,
-    imported: &Imported,
-    servers: &Servers<'_>,
-    security: &Security<'_>,
-    settings: &Settings,
-) -> Result<(Route, Operation), String> {
+pub(super) fn entry(mut draft: Draft, imported: &Imported, security: &Security<'_>) -> Result<Entry, String> {
     let schemas =
         draft.parameters.iter().map(|parameter| &*parameter.schema).chain(draft.body.iter().map(|body| &body.schema));
     if let Some(flaw) = schemas
@@ -28,48 +20,39 @@ pub(super) fn route(
     {
         return Err(flaw.to_owned());
     }
-    let effect = match draft.method.as_str() {
-        "GET" | "HEAD" => Effect::Read,
-        "DELETE" => Effect::Destructive,
-        _ => Effect::Write,
-    };
-    let mut text_of = |key: &str| {
-        if let Some(Value::String(text)) = draft.rest.get_mut(key) { std::mem::take(text) } else { String::new() }
-    };
-    let mut route = Route {
-        summary: text_of("summary"),
-        description: text_of("description"),
-        ..Route::new(&settings.source, &draft.endpoint, effect)
-    };
-    route.tags = draft.rest["tags"].as_array().into_iter().flatten().map(|tag| text::plain(tag).into_owned()).collect();
-    route.annotations = if draft.rest["deprecated"] == true { json!({"deprecated": true}) } else { Value::Null };
-
-    let mut operation = Operation {
-        method: draft.method.parse().map_err(|_| "its method is not one of HTTP's")?,
-        server: servers.of(&draft.rest["servers"]),
+    let mut take = |key: &str| draft.rest.get_mut(key).map(Value::take);
+    let text_of = |value| if let Some(Value::String(text)) = value { text } else { String::new() };
+    let tags = take("tags").unwrap_or_default();
+    let mut entry = Entry {
+        summary: text_of(take("summary")),
+        description: text_of(take("description")),
+        tags: tags.as_array().into_iter().flatten().map(|tag| text::plain(tag).into_owned()).collect(),
+        deprecated: take("deprecated").is_some_and(|deprecated| deprecated == true),
+        servers: take("servers").map(Json::from),
+        security: take("security").map(Json::from),
         // Some documents tell operations apart by a fragment, which is never sent.
-        path: draft.path.split('#').next().unwrap_or_default().to_owned(),
-        placements: Vec::new(),
-        constant_headers: Vec::new(),
-        body: None,
-        accept: String::new(),
-        replies: Vec::new(),
-        sign_in: security.of(draft.rest.get("security")),
+        operation: Operation {
+            method: draft.method,
+            path: draft.path.split('#').next().unwrap_or_default().to_owned(),
+            ..Operation::default()
+        },
+        endpoint: draft.endpoint,
+        path: draft.path,
+        ..Entry::default()
     };
     draft.parameters.retain(|parameter| !security.is_credential(parameter));
-    place_parameters(draft.parameters, &mut route, &mut operation, imported)?;
-    operation.body = draft.body.map(|body| super::body::arguments(body, &mut route, imported));
+    place_parameters(draft.parameters, &mut entry, imported)?;
+    entry.operation.body = draft.body.map(|body| super::body::arguments(body, &mut entry, imported));
 
+    let operation = &mut entry.operation;
     for reply in draft.replies {
         if operation.accept.is_empty() {
             operation.accept = reply.media.first().cloned().unwrap_or_default();
         }
-        let schema = reply.schema.filter(|_| draft.method != "HEAD" && reply.status != "204");
+        let schema = reply.schema.filter(|_| operation.method != "HEAD" && reply.status != "204");
         let output = schema.map(|schema| {
-            route
-                .outputs
-                .push(Output { when: reply.status.clone(), schema: Schema::new(schema, imported.definitions.clone()) });
-            route.outputs.len() - 1
+            entry.outputs.push((reply.status.clone(), schema.into()));
+            entry.outputs.len() - 1
         });
         operation.replies.push(ReplyRule {
             status: reply.status,
@@ -77,17 +60,12 @@ pub(super) fn route(
             other_media: reply.media.into_iter().skip(1).collect(),
         });
     }
-    route.target = target(&operation);
-    route.http = Some(Http { method: draft.method, path: draft.path });
-    Ok((route, operation))
+    entry.sends = sends(operation);
+    Ok(entry)
 }
 
-fn place_parameters(
-    mut parameters: Vec<DraftParameter>,
-    route: &mut Route,
-    operation: &mut Operation,
-    imported: &Imported,
-) -> Result<(), String> {
+fn place_parameters(mut parameters: Vec<DraftParameter>, entry: &mut Entry, imported: &Imported) -> Result<(), String> {
+    let operation = &mut entry.operation;
     let path = &operation.path;
     let holes: Vec<&str> = path
         .split('{')
@@ -130,8 +108,8 @@ fn place_parameters(
         } else {
             parameter.name.clone()
         };
-        let schema = Schema::new(Arc::clone(&parameter.schema), imported.definitions.clone());
-        route.parameters.push(Parameter {
+        let schema = Arc::clone(&parameter.schema).into();
+        entry.arguments.push(Argument {
             name: argument.clone(),
             required: parameter.required && constant.is_none(),
             schema,
@@ -147,8 +125,8 @@ fn place_parameters(
     Ok(())
 }
 
-/// Where the call goes and how it is encoded, for the fingerprint. Order in the document does not matter.
-fn target(operation: &Operation) -> Value {
+/// How a call is encoded, for the fingerprint. Order in the document does not matter.
+fn sends(operation: &Operation) -> String {
     let unusual = |Encoding { style, explode, allow_reserved }: Encoding| match (style, explode, allow_reserved) {
         (Style::Simple, false, false) | (Style::Form, true, false) => String::new(),
         _ => format!(
@@ -178,5 +156,5 @@ fn target(operation: &Operation) -> Value {
         }));
     }
     places.sort();
-    json!({"server": operation.server.as_deref().ok().map(shown), "sends": places.join("; ")})
+    places.join("; ")
 }

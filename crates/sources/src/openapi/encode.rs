@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::operation::{BodyRule, Encoding, Format, In, Operation, PartRule, Style};
-use crate::http::{Body, Part, Request, add_raw_query, escape, is_json, with_path};
+use crate::http::{Body, Part, Request, Scheme, add_raw_query, escape, is_json, with_path};
 
 /// With `allowReserved`, all that would still end or split the value.
 const STILL_ESCAPED: &AsciiSet =
@@ -20,7 +20,12 @@ const FORM: Encoding = Encoding { style: Style::Form, explode: true, allow_reser
 type Escape = fn(&str) -> String;
 
 /// The request, or why the arguments cannot be sent.
-pub(super) fn request(operation: &Operation, server: &Url, arguments: &Arguments) -> Result<Request, String> {
+pub(super) fn request(
+    operation: &Operation,
+    server: &Url,
+    schemes: Option<Vec<Scheme>>,
+    arguments: &Arguments,
+) -> Result<Request, String> {
     let mut url = url(operation, server, arguments)?;
     let mut headers = HeaderMap::new();
     let mut set = |name: &str, value: &str| {
@@ -74,7 +79,8 @@ pub(super) fn request(operation: &Operation, server: &Url, arguments: &Arguments
         set(header::COOKIE.as_str(), &cookies.join("; "))?;
     }
     let body = operation.body.as_ref().map(|rule| body(rule, operation, arguments)).transpose()?.unwrap_or_default();
-    Ok(Request { method: operation.method.clone(), url, headers, body, schemes: operation.sign_in.clone().ok() })
+    let method = operation.method.parse().map_err(|_| "its method is not one of HTTP's")?;
+    Ok(Request { method, url, headers, body, schemes })
 }
 
 fn url(operation: &Operation, server: &Url, arguments: &Arguments) -> Result<Url, String> {

@@ -1,14 +1,10 @@
 //! How one operation goes on the wire.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use reqwest::Method;
-use url::Url;
+use serde::{Deserialize, Serialize};
 
-use crate::http::Scheme;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum In {
     Path,
     Query,
@@ -16,7 +12,7 @@ pub(super) enum In {
     Cookie,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Style {
     Simple,
     Label,
@@ -28,7 +24,7 @@ pub(super) enum Style {
     Json,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Encoding {
     pub style: Style,
     pub explode: bool,
@@ -36,7 +32,7 @@ pub(super) struct Encoding {
 }
 
 /// Where one argument goes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Placement {
     pub argument: String,
     pub name: String,
@@ -44,7 +40,7 @@ pub(super) struct Placement {
     pub encoding: Encoding,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Format {
     Json,
     Form,
@@ -54,14 +50,14 @@ pub(super) enum Format {
 }
 
 /// How one property of a form or multipart body is sent.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct PartRule {
     pub encoding: Option<Encoding>,
     pub media_type: Option<String>,
     pub is_file: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct BodyRule {
     pub media_type: String,
     pub format: Format,
@@ -76,7 +72,7 @@ pub(super) struct BodyRule {
 }
 
 /// What one status may bring.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct ReplyRule {
     /// `200`, `2XX` or `default`.
     pub status: String,
@@ -86,11 +82,9 @@ pub(super) struct ReplyRule {
     pub other_media: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Operation {
-    pub method: Method,
-    /// Or why there is none to call.
-    pub server: Result<Arc<Url>, String>,
+    pub method: String,
     pub path: String,
     pub placements: Vec<Placement>,
     /// Required headers that have only one sensible value.
@@ -98,6 +92,4 @@ pub(super) struct Operation {
     pub body: Option<BodyRule>,
     pub accept: String,
     pub replies: Vec<ReplyRule>,
-    /// The schemes to satisfy, or what to set so that some can be.
-    pub sign_in: Result<Vec<Scheme>, String>,
 }

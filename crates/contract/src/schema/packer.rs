@@ -1,0 +1,58 @@
+//! Copies of routes that hold their schemas as text.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use super::{Definitions, Json, Schema};
+use crate::Route;
+
+/// Copies of `routes` that take a fraction of the memory, until their schemas are looked at. Equal schemas are shared.
+pub fn packed(routes: &[Route]) -> Vec<Route> {
+    let mut packer = Packer::default();
+    let pack = |route| {
+        let mut copy = Route::clone(route);
+        copy.schemas_mut().zip(route.schemas()).for_each(|(copy, schema)| *copy = packer.schema(schema));
+        copy
+    };
+    routes.iter().map(pack).collect()
+}
+
+#[derive(Default)]
+struct Packer<'a> {
+    roots: FxHashMap<Cow<'a, str>, Json>,
+    definitions: FxHashMap<usize, Definitions>,
+}
+
+impl<'a> Packer<'a> {
+    fn schema(&mut self, Schema { root, definitions }: &'a Schema) -> Schema {
+        let root = self.roots.entry(root.text()).or_insert_with_key(|text| Json::packed(&**text));
+        let pack =
+            || definitions.iter().map(|(name, schema)| (name.to_owned(), Json::packed(&*schema.text()))).collect();
+        Schema::new(root.clone(), self.definitions.entry(definitions.identity()).or_insert_with(pack).clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Contract, Effect, Output, Source};
+
+    #[test]
+    fn a_packed_route_has_the_same_contract() {
+        let deep = (0..200).fold(json!({"maximum": 0.1 + 0.2}), |inner, _| json!({"items": inner}));
+        let named = [("Deep", deep), ("Id", json!({"const": 9007199254740993_u64, "title": "\"é\"\n"}))];
+        let definitions: Definitions = named.into_iter().map(|(name, schema)| (name.to_owned(), schema)).collect();
+        let root = json!({"anyOf": [{"$ref": "#/$defs/Deep"}, {"$ref": "#/$defs/Id"}]});
+        let route = Route {
+            outputs: vec![Output { when: "200".to_owned(), schema: Schema::new(root, definitions) }],
+            ..Route::new(&Arc::new(Source::new("shop", "test")), "read", Effect::Read)
+        };
+        let copy = packed(std::slice::from_ref(&route)).remove(0);
+        assert_eq!(Contract::from(copy).to_json(), Contract::from(route).to_json());
+    }
+}
