@@ -46,6 +46,13 @@ impl Planner {
         &self.snapshot
     }
 
+    /// Derives now what questions will need, so that the first ones do not wait for it.
+    pub fn warm(&self) {
+        self.snapshot.warm();
+        self.glossary();
+        self.profiles().warm(&self.snapshot);
+    }
+
     /// Plans over reads alone. `health` orders equivalent routes and never changes the meaning.
     pub fn plan(&self, request: &Request, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
         let question = self.read(request)?;

@@ -79,6 +79,21 @@ async fn a_flaw_costs_only_its_own_operation() {
 }
 
 #[tokio::test]
+async fn a_pattern_that_does_not_compile_is_reported_and_the_rest_is_still_checked() {
+    let upstream = Upstream::with(json!({})).await;
+    let tag = parameter("tag", "query", json!({"type": "string", "pattern": r"[\w- ]{,2}", "maxLength": 3}));
+    let code = parameter("code", "query", json!({"type": "string", "pattern": "^(?!x)[a-z]+$"}));
+    let paths = json!({"/pets": {"get": {"operationId": "find", "parameters": [tag, code]}}});
+    let project = Project::api(&upstream.document(paths), "");
+    let source = &project.json(&["inspect", "--check"])["sources"][0];
+    assert!(source["notes"][0].as_str().unwrap().contains("{,2}"), "{source}");
+    assert_eq!(project.call("api.find", json!({"tag": "abc", "code": "ab"}))["status"], "ok");
+    for arguments in [json!({"tag": "abcd"}), json!({"code": "xy"})] {
+        assert_eq!(project.call("api.find", arguments)["status"], "refused");
+    }
+}
+
+#[tokio::test]
 async fn files_as_other_systems_save_them_read_the_same() {
     let upstream = Upstream::with(json!({"name": "Rex"})).await;
     let config = "[sources.api]\nkind = 'openapi'\nspec = 'api.json'\nheaders = { X-Key = '${SHOP_KEY}' }\n";

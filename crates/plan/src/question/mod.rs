@@ -5,7 +5,9 @@ mod dates;
 mod mentions;
 mod tokens;
 
+use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use jiff::civil::Date;
 use schemarouter_contract::{Unit, Units};
@@ -119,5 +121,6 @@ pub(crate) fn is_request_word(word: &str) -> bool {
     const WORDS: &str = "get show list find fetch retrieve return display print look lookup check see report provide pull \
         read view query search include including plus along together only out up detail details info information data \
         value values one ones got currently actually exactly quick quickly help available known called named ok okay";
-    WORDS.split_whitespace().any(|known| known == word)
+    static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.split_whitespace().collect());
+    SET.contains(word)
 }

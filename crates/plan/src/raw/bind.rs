@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use schemarouter_catalog::words;
 use schemarouter_contract::{Arguments, Comparison, Condition, Contract, FieldPath, Filtering, Unit, Units};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::convert::Target;
 use super::parameter::{ParameterProfile, Purpose};
@@ -129,12 +129,10 @@ impl Binder<'_> {
                 && !is_given(stated)
         };
         bound.unused = self.values.iter().enumerate().filter(has_no_place).map(|(at, _)| at).collect();
-        for parameter in self.contract.parameters.iter().filter(|parameter| parameter.required) {
-            let shape = parameter.schema.shape();
-            let only =
-                Some(shape.choices()).filter(|choices| choices.len() == 1).and_then(|choices| choices.first().copied());
-            if let Some(value) = only.filter(|_| !bound.arguments.contains_key(&parameter.name)) {
-                bound.arguments.insert(parameter.name.clone(), value.clone());
+        for (parameter, profile) in self.contract.parameters.iter().zip(&self.profile.parameters) {
+            if let ([(only, _)], true) = (profile.choices.as_slice(), parameter.required) {
+                let only = if profile.is_list { json!([only]) } else { only.clone() };
+                bound.arguments.entry(&parameter.name).or_insert(only);
             }
         }
         bound
@@ -206,11 +204,18 @@ impl Binder<'_> {
         let mapped = || {
             self.contract.fields.iter().find(|field| field.path.as_property() == Some(&parameter.name))?.unit.clone()
         };
-        numeric.then(|| mapped().or_else(|| Some(self.units.unit(parameter.schema.shape().unit()?)))).flatten()
+        numeric
+            .then(|| mapped().or_else(|| Some(self.units.unit(self.profile.parameters[at].unit.as_ref()?))))
+            .flatten()
     }
 
     fn offer(&self, value: usize, stated: &Stated, at: usize) -> Option<Offer> {
         let parameter = &self.profile.parameters[at];
+        let is_option =
+            matches!(parameter.purpose, Purpose::Plumbing | Purpose::Flag | Purpose::Sort | Purpose::Direction);
+        if is_option && parameter.partner.is_none() && self.contract.filtering == Filtering::None {
+            return None;
+        }
         let before = self.question.before(stated.tokens.start, 1);
         let by_label = self.label_cue(stated, parameter);
         let plain = |cue: f32, settings| Some(Offer { value, cue, settings, conditions: Vec::new() });
@@ -330,11 +335,14 @@ impl Binder<'_> {
                 .best_of(&parameter.name)
                 .max(0.95 * word.best_of(&parameter.collection))
                 .max(if is_whole_name { 0.7 } else { 0.0 });
-            let by_description =
-                if word.is_filler || self.is_subject(word) { 0.0 } else { 0.45 * word.best_of(&parameter.description) };
-            closeness * by_name.max(by_description)
+            let by_description = 0.45 * word.best_of(&parameter.description);
+            let is_described = by_description > by_name && !word.is_filler && !self.is_subject(word);
+            closeness * if is_described { by_description } else { by_name }
         };
         let best = stated.labels.iter().map(cue).fold(0.0, f32::max);
+        if best == 0.0 {
+            return best;
+        }
         let said = |term: &&words::Term| {
             stated.labels.iter().any(|(label, _)| self.wording.words[*label].likeness(**term) > 0.0)
         };
@@ -350,6 +358,9 @@ impl Binder<'_> {
         if stated.hint == Some(Purpose::Query) && parameter.purpose == Purpose::Query {
             return Some(0.8);
         }
+        if !is_free_text || (by_label < ENOUGH && !parameter.required) {
+            return None;
+        }
         let is_own_word = |word: &Word| {
             let in_fields = self.profile.top_fields.iter().any(|field| field.terms.contains(&word.term));
             in_fields
@@ -357,10 +368,15 @@ impl Binder<'_> {
                 || self.profile.segments.iter().any(|s| s.terms.contains(&word.term))
                 || parameter.name.contains(&word.term)
         };
-        let is_adjective = self.wording.at(start + 1).any(|next| self.is_subject(next))
-            && ["est", "ed", "ing"].iter().any(|ending| question.word(start).ends_with(ending));
+        let is_adjective = || {
+            self.wording.at(start + 1).any(|next| self.is_subject(next))
+                && ["est", "ed", "ing"].iter().any(|ending| question.word(start).ends_with(ending))
+        };
         let foreign =
-            self.wording.at(start).any(Word::is_foreign) && !words::is_plural(question.word(start)) && !is_adjective;
+            self.wording.at(start).any(Word::is_foreign) && !words::is_plural(question.word(start)) && !is_adjective();
+        if by_label < ENOUGH && !foreign && !question.is_possessive(start) {
+            return None;
+        }
         let label_first = stated.labels.first().is_some_and(|(label, _)| {
             self.wording.words[*label].token < start
                 && self.wording.words[*label].best_of(&[&parameter.name[..], &parameter.collection].concat()) > 0.5
@@ -392,7 +408,7 @@ impl Binder<'_> {
             && label_first
             && question.before(start, 2) != "and"
             && self.wording.at(stated.tokens.end).next().is_none();
-        if !is_free_text || self.wording.at(start).any(is_own_word) && !foreign {
+        if !foreign && self.wording.at(start).any(is_own_word) {
             None
         } else if (by_label >= 0.45 && (foreign || in_phrase))
             || (by_label >= 0.7 && (is_column_value || stated.kind.is_some()))

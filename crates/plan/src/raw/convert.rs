@@ -95,9 +95,6 @@ impl Target<'_> {
         let (written, purpose) = (stated.text.as_str(), self.profile.purpose);
         let is_uuid = written.len() == 36 && written.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
         let has_pattern = self.profile.has_pattern(written, self.shape);
-        let length = |keyword| self.shape.element().get(keyword).and_then(Value::as_u64).map(|length| length as usize);
-        let fits_length = (length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX))
-            .contains(&written.chars().count());
         let is_name = matches!(stated.kind, Some(Kind::Name));
         if let Some(code) = self.code_for(written).filter(|_| is_name) {
             // In "Denver, CO, US" the last one is the country.
@@ -105,8 +102,8 @@ impl Target<'_> {
         }
         if !self.profile.takes(JsonType::String)
             || has_pattern == Some(false)
-            || !fits_length
-            || (self.shape.element().text("format") == "uuid" && !is_uuid)
+            || !self.profile.lengths.contains(&written.chars().count())
+            || (self.profile.takes_uuids && !is_uuid)
         {
             return None;
         }
@@ -131,7 +128,7 @@ impl Target<'_> {
             }
             (Some(Kind::Email), _) if self.shape.text("description").to_lowercase().contains("email") => 0.5,
             (Some(Kind::Name), Purpose::Identifier) if written.contains(' ') => return None,
-            (Some(Kind::Code), _) if self.prefix_cue(written) > 0.0 => self.prefix_cue(written),
+            (Some(Kind::Code), _) if let cue @ 0.1.. = self.prefix_cue(written) => cue,
             (Some(Kind::Code), _) if has_pattern == Some(true) || self.is_like_example(written) => 0.5,
             (Some(Kind::Code), Purpose::Identifier | Purpose::Other) if self.has_own_initial(written) => 0.3,
             _ => 0.0,

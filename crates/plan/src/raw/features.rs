@@ -54,7 +54,9 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
     let Binder { wording, profile, contract, question, values, .. } = binder;
     let flag = |holds: bool| f32::from(u8::from(holds));
     let is_value = |word: &Word| values.iter().any(|value| value.firm && value.tokens.contains(&word.token));
-    let words = || wording.words.iter().zip(support.strengths.iter().copied()).filter(|(word, _)| !is_value(word));
+    let words: Vec<_> =
+        wording.words.iter().zip(support.strengths.iter().copied()).filter(|(word, _)| !is_value(word)).collect();
+    let words = || words.iter().copied();
     let strength =
         |(word, strength): (&Word, f32)| if bound.has_spent(word.token) { strength.max(0.6) } else { strength };
     let count = words().filter(|(word, _)| word.weight() > 0.2).count().max(1) as f32;
@@ -112,13 +114,9 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
     let has_count = wording.asks.count
         && !profile.returns_list
         && profile.top_fields.iter().filter_map(|field| field.counts.as_ref()).any(counted);
-    let names_field = |word: &&Word| {
-        !binder.is_subject(word)
-            && profile
-                .top_fields
-                .iter()
-                .any(|field| word.best_of(&field.terms) > 0.5 && wording.covers(&field.terms) > 0.55)
-    };
+    let said_fields: Vec<_> = profile.top_fields.iter().filter(|field| wording.covers(&field.terms) > 0.55).collect();
+    let names_field =
+        |word: &&Word| said_fields.iter().any(|field| word.best_of(&field.terms) > 0.5) && !binder.is_subject(word);
     let named_fields: f32 = wording.words.iter().filter(names_field).map(Word::weight).sum();
     let first = words().find(|(word, _)| !word.is_filler && word.known);
     let labels = values

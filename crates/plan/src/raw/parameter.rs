@@ -1,5 +1,6 @@
 //! What a parameter is for, as far as its name, type and description tell.
 
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use regex::Regex;
@@ -56,6 +57,11 @@ pub(super) struct ParameterProfile {
     pub partner: Option<usize>,
     /// Where it stands in the path.
     pub position: Option<usize>,
+    /// The unit that its schema declares.
+    pub unit: Option<String>,
+    /// In characters.
+    pub lengths: RangeInclusive<usize>,
+    pub takes_uuids: bool,
     pattern: OnceLock<Option<Regex>>,
 }
 
@@ -100,6 +106,7 @@ impl ParameterProfile {
             .collect();
         let collection_terms = collection.iter().map(|word| Term::of(word)).collect();
         words.extend(collection);
+        let length = |keyword| shape.element().get(keyword).and_then(Value::as_u64).map(|length| length as usize);
         Self {
             purpose: if placed.is_some() && purpose == Purpose::Plumbing { Purpose::Identifier } else { purpose },
             words,
@@ -118,6 +125,9 @@ impl ParameterProfile {
             required: parameter.required,
             partner,
             position: placed.map(|(before, _)| before.len()),
+            unit: shape.unit().map(str::to_owned),
+            lengths: length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX),
+            takes_uuids: shape.element().text("format") == "uuid",
             pattern: OnceLock::new(),
         }
     }

@@ -4,11 +4,13 @@ use std::sync::OnceLock;
 
 use schemarouter_catalog::words::{self, Term};
 use schemarouter_catalog::{Slot, Snapshot, is_envelope};
-use schemarouter_contract::{Contract, FieldPath, JsonType, Shape};
+use schemarouter_contract::{Contract, Effect, FieldPath, JsonType, Shape};
 
 use super::outline::Outline;
 use super::parameter::ParameterProfile;
 use crate::question::is_request_word;
+
+const MOST_WARMED: usize = 5000;
 
 /// Each route's profile, worked out when a question first reaches it.
 pub(crate) struct Profiles(Vec<OnceLock<Box<Profile>>>);
@@ -16,6 +18,14 @@ pub(crate) struct Profiles(Vec<OnceLock<Box<Profile>>>);
 impl Profiles {
     pub fn new(snapshot: &Snapshot) -> Self {
         Self(snapshot.contracts().iter().map(|_| OnceLock::new()).collect())
+    }
+
+    /// Works out the profiles of a catalogue of ordinary size. A vast one keeps most of its schemas unparsed.
+    pub fn warm(&self, snapshot: &Snapshot) {
+        let reads = snapshot.routes().filter(|(_, contract)| contract.effect == Effect::Read);
+        if self.0.len() <= MOST_WARMED {
+            reads.for_each(|(slot, _)| _ = self.of(snapshot, slot));
+        }
     }
 
     pub(super) fn of(&self, snapshot: &Snapshot, slot: Slot) -> &Profile {

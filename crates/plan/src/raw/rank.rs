@@ -157,13 +157,7 @@ impl<'a> Raw<'a> {
         let mut vectors = semantics.embedder().embed_question(&texts)?.into_iter();
         self.vector = vectors.next();
         for (at, vector) in plain.into_iter().zip(vectors) {
-            let senses = &mut self.wording.words[at].senses;
-            for near in semantics.neighbours(&vector) {
-                match senses.iter_mut().find(|known| known.term == near.term) {
-                    Some(known) => known.likeness = known.likeness.max(near.likeness),
-                    None => senses.push(near),
-                }
-            }
+            self.wording.widen(at, semantics.neighbours(&vector));
         }
         self.weights = Weights::get(true);
         Ok(self.vector.as_deref().map(|vector| semantics.route_cosines(vector)).unwrap_or_default())
@@ -178,8 +172,8 @@ impl<'a> Raw<'a> {
                 let text_weight = if sense.term == word.term { word.weight() } else { 0.0 };
                 for found in self.snapshot.routes_with(sense.term) {
                     let strength = &mut strengths[found.slot.position() * width + at];
-                    *strength = strength.max(found.strength * sense.likeness);
-                    texts[found.slot.position()] += text_weight * found.text;
+                    *strength = strength.max(found.strength() * sense.likeness);
+                    texts[found.slot.position()] += text_weight * found.text();
                 }
             }
         }

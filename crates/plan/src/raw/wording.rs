@@ -8,6 +8,20 @@ use crate::question::{Kind, Question, is_request_word};
 /// Past this many words a question is prose, and the rest adds only time.
 const MAX_WORDS: usize = 64;
 
+/// Holds every term that was put in it, and few others. Most comparisons of a word with a term end here.
+#[derive(Default)]
+struct Sieve([u64; 4]);
+
+impl Sieve {
+    fn add(&mut self, term: Term) {
+        self.0[usize::from(term.bit() / 64)] |= 1 << (term.bit() % 64);
+    }
+
+    fn may_hold(&self, term: Term) -> bool {
+        self.0[usize::from(term.bit() / 64)] >> (term.bit() % 64) & 1 == 1
+    }
+}
+
 /// A word that says something.
 pub(super) struct Word {
     pub token: usize,
@@ -24,12 +38,17 @@ pub(super) struct Word {
     pub repeated: bool,
     /// Whether its sentence only leads up to the request.
     pub aside: bool,
+    is_everyday: bool,
+    /// Its own term and those of its senses.
+    sieve: Sieve,
 }
 
 impl Word {
     /// How well it stands for `term`, from 0 to 1.
     pub fn likeness(&self, term: Term) -> f32 {
-        if term == self.term {
+        if !self.sieve.may_hold(term) {
+            0.0
+        } else if term == self.term {
             1.0
         } else {
             self.senses.iter().find(|sense| sense.term == term).map_or(0.0, |sense| sense.likeness)
@@ -38,7 +57,7 @@ impl Word {
 
     /// How well it stands for the best of `terms`.
     pub fn best_of(&self, terms: &[Term]) -> f32 {
-        terms.iter().map(|term| self.likeness(*term)).fold(0.0, f32::max)
+        terms.iter().filter(|term| self.sieve.may_hold(**term)).map(|term| self.likeness(*term)).fold(0.0, f32::max)
     }
 
     /// How much it matters that a route explains it.
@@ -52,7 +71,7 @@ impl Word {
 
     /// Neither the catalogue's nor everyday English, and so probably a name.
     pub fn is_foreign(&self) -> bool {
-        !self.known && !self.is_filler && !is_common_word(&self.folded)
+        !self.known && !self.is_filler && !self.is_everyday
     }
 }
 
@@ -79,6 +98,8 @@ pub(super) struct Asks {
 pub(super) struct Wording {
     pub words: Vec<Word>,
     pub asks: Asks,
+    /// The terms of all words and senses.
+    sieve: Sieve,
 }
 
 impl Wording {
@@ -104,6 +125,8 @@ impl Wording {
             found.push(Word {
                 token,
                 is_filler: is_request_word(&folded),
+                is_everyday: is_common_word(&folded),
+                sieve: Sieve::default(),
                 folded,
                 term,
                 senses,
@@ -143,17 +166,39 @@ impl Wording {
                 }
             }
         }
-        Self { words: found, asks: Asks::of(question) }
+        let mut wording = Self { words: found, asks: Asks::of(question), sieve: Sieve::default() };
+        (0..wording.words.len()).for_each(|at| wording.widen(at, Vec::new()));
+        wording
+    }
+
+    /// Lets the word at `at` stand for `more` too.
+    pub fn widen(&mut self, at: usize, more: Vec<Sense>) {
+        let word = &mut self.words[at];
+        for sense in more {
+            match word.senses.iter_mut().find(|known| known.term == sense.term) {
+                Some(known) => known.likeness = known.likeness.max(sense.likeness),
+                None => word.senses.push(sense),
+            }
+        }
+        for term in word.senses.iter().map(|sense| sense.term).chain([word.term]) {
+            word.sieve.add(term);
+            self.sieve.add(term);
+        }
     }
 
     /// The words of the token at `at`.
     pub fn at(&self, at: usize) -> impl Iterator<Item = &Word> {
-        self.words.iter().filter(move |word| word.token == at)
+        let from = self.words.partition_point(|word| word.token < at);
+        self.words[from..].iter().take_while(move |word| word.token == at)
     }
 
     /// How well some word stands for `term`.
     pub fn says(&self, term: Term) -> f32 {
-        self.words.iter().map(|word| word.likeness(term)).fold(0.0, f32::max)
+        if self.sieve.may_hold(term) {
+            self.words.iter().map(|word| word.likeness(term)).fold(0.0, f32::max)
+        } else {
+            0.0
+        }
     }
 
     /// How much of a name the question says, from 0 to 1.
