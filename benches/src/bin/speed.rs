@@ -1,21 +1,16 @@
-//! Times loading, searching, planning, the gate and a large reply, each beside its floor. Prints one JSON object.
-//!
-//! Usage: speed DOCUMENT QUESTIONS
+//! Times a call through the gate, and a large reply beside its parse. Prints the seconds as one JSON object.
 
-use std::error::Error;
 use std::sync::Arc;
-use std::time::Instant;
 
 use async_trait::async_trait;
 use schemarouter::contract::{Output, Parameter, Route, Schema, Source};
 use schemarouter::runtime::{Authorized, Binding, CallError, Limits, Link, Reply};
-use schemarouter::{Call, Config, Effect, Labelled, Router, Status};
+use schemarouter::{Call, Config, Effect, Router, Status};
+use schemarouter_benches::{Outcome, Times};
 use serde_json::{Value, json};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 7;
 const CALLS: usize = 20_000;
@@ -23,47 +18,9 @@ const REPLY_BYTES: usize = 10 << 20;
 
 #[tokio::main]
 async fn main() -> Outcome<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [document, questions] = arguments.as_slice() else { return Err("usage: speed DOCUMENT QUESTIONS".into()) };
-    let config = format!("[sources.api]\nkind = 'openapi'\nspec = {}", json!(document));
-    let load = async || -> Outcome<Router> { Ok(Router::builder(Config::parse(&config, "")?).build().await?) };
-
-    // The first load is the only thing that has touched memory so far.
-    let router = load().await?;
-    let peak_megabytes = peak_megabytes();
-    let questions: Vec<Labelled> =
-        std::fs::read_to_string(questions)?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-    let search = median(&questions, async |asked| Ok(router.search(asked.query.as_str()).await?)).await?;
-    let plan = async |asked: &Labelled| -> Outcome<_> { Ok(router.plan(asked.query.as_str()).await?) };
-    let (first_plan, later_plan) = (median(&questions, plan).await?, median(&questions, plan).await?);
-    let parse = median(0..ROUNDS, async |_| Ok(serde_json::from_slice::<Value>(&std::fs::read(document)?)?)).await?;
-    let (reply_parse, reply) = large_reply().await?;
-    let seconds = json!({
-        "document_parse": parse, "load": median(0..ROUNDS, async |_| load().await).await?, "search": search,
-        "first_plan": first_plan, "later_plan": later_plan, "call": no_op().await?,
-        "reply_parse": reply_parse, "reply": reply,
-    });
-    println!("{}", json!({"seconds": seconds, "peak_megabytes": peak_megabytes}));
+    let (parse, reply) = large_reply().await?;
+    println!("{}", json!({"call": no_op().await?.median(), "reply_parse": parse.median(), "reply": reply.median()}));
     Ok(())
-}
-
-/// The median seconds of `work` over `inputs`, without the time to free its result.
-async fn median<I, T>(inputs: impl IntoIterator<Item = I>, work: impl AsyncFn(I) -> Outcome<T>) -> Outcome<f64> {
-    let mut seconds = Vec::new();
-    for input in inputs {
-        let started = Instant::now();
-        let _result = std::hint::black_box(work(input).await?);
-        seconds.push(started.elapsed().as_secs_f64());
-    }
-    seconds.sort_by(f64::total_cmp);
-    seconds.get(seconds.len() / 2).copied().ok_or_else(|| "there is nothing to time".into())
-}
-
-/// Only Linux reports it.
-fn peak_megabytes() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
-    Some(kilobytes.parse::<f64>().ok()? / 1024.0)
 }
 
 /// Parses its text anew for each call, as a transport would.
@@ -94,13 +51,13 @@ async fn called(router: &Router, call: Call) -> Outcome<schemarouter::Answer> {
     if answer.status == Status::Ok { Ok(answer) } else { Err(format!("{:?}", answer.error).into()) }
 }
 
-async fn no_op() -> Outcome<f64> {
+async fn no_op() -> Outcome<Times> {
     let router = serving(json!({"type": "integer"}), "1").await?;
-    median(0..CALLS, async |n| called(&router, Call::new("bench.read").argument("n", n)).await).await
+    Times::of(0..CALLS, async |n| called(&router, Call::new("bench.read").argument("n", n)).await).await
 }
 
 /// The seconds to parse and free a large reply, and to take two of its fields through the gate.
-async fn large_reply() -> Outcome<(f64, f64)> {
+async fn large_reply() -> Outcome<(Times, Times)> {
     let record = |id: usize| json!({"id": id, "name": format!("record {id}"), "price": 1.5, "tags": ["a", "b"], "owner": {"login": "someone"}});
     let text = Value::from_iter((0..REPLY_BYTES / record(10_000).to_string().len()).map(record)).to_string();
     let properties = json!({
@@ -111,6 +68,6 @@ async fn large_reply() -> Outcome<(f64, f64)> {
     let router =
         serving(json!({"type": "array", "items": {"type": "object", "properties": properties}}), &text).await?;
     let call = Call { fields: vec!["id".to_owned(), "price".to_owned()], ..Call::new("bench.read").argument("n", 1) };
-    let parse = median(0..ROUNDS, async |_| Ok(serde_json::from_str::<Value>(&text).map(drop)?)).await?;
-    Ok((parse, median(0..ROUNDS, async |_| called(&router, call.clone()).await.map(drop)).await?))
+    let parse = Times::of(0..ROUNDS, async |_| Ok(serde_json::from_str::<Value>(&text).map(drop)?)).await?;
+    Ok((parse, Times::of(0..ROUNDS, async |_| called(&router, call.clone()).await.map(drop)).await?))
 }

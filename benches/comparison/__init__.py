@@ -1,0 +1,1 @@
+"""The comparison that `benches/compare` runs, a module for each group of rows."""
