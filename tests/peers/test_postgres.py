@@ -29,6 +29,9 @@ SCHEMA = """
     CREATE TABLE readings (id integer PRIMARY KEY, value numeric);
     INSERT INTO readings VALUES (1, 0.1), (2, 12345678901234567890.123456789), (3, 'NaN'), (4, 'Infinity');
 
+    CREATE TABLE remarks (word text);
+    INSERT INTO remarks VALUES ('NaN'), ('Infinity');
+
     CREATE SCHEMA archive;
     CREATE TABLE archive."Old ""Orders"" 1" ("Größe in %" integer);
     INSERT INTO archive."Old ""Orders"" 1" VALUES (7);
@@ -70,7 +73,7 @@ def database(project, server):
 def test_tables_and_views_of_every_schema_are_reads(project, database):
     (source,) = project.json("inspect", "--check")["sources"]
 
-    assert (source["effects"], source["skipped"]) == ({"read": 5}, [])
+    assert (source["effects"], source["skipped"]) == ({"read": 6}, [])
     assert only_result(project.call("db.unpaid"))["data"] == [{"id": 2, "amt": 0.2}]
     assert only_result(project.call('db.archive.Old "Orders" 1', {"Größe in %": 7}))["data"] == [{"Größe in %": 7}]
 
@@ -124,6 +127,24 @@ def test_a_number_that_json_cannot_hold_comes_as_text(project, database):
     assert "given as text" in json.dumps(result["warnings"])
 
 
+def test_the_same_words_in_a_column_of_text_are_no_numbers(project, database):
+    result = only_result(project.call("db.remarks"))
+
+    assert (column(result, "word"), result["warnings"]) == (["NaN", "Infinity"], [])
+
+
+@pytest.mark.parametrize("route", ["db.orders", "db.staged"])
+def test_an_enum_takes_only_its_labels(project, database, route):
+    database('[sources.db.queries.staged]\nsql = "SELECT id, stage FROM orders"')
+
+    assert "must be one of `open`, `shipped`" in project.call(route, {"stage": "lost"})["error"]["message"]
+    assert column(only_result(project.call(route, {"stage": "open"})), "id") == [1]
+
+
+def test_a_label_is_recognised_in_a_question(project, database):
+    assert column(only_result(project.ask("total price of shipped orders")), "amt") == [0.2, 19.99]
+
+
 def test_nan_is_not_above_a_bound(project, database):
     result = only_result(project.ask("id of readings with value above 1"))
 
@@ -147,6 +168,41 @@ def test_a_named_query_takes_typed_parameters_and_filters(project, database):
     assert project.call("db.larger", {"least": 0.1})["status"] == "refused"
 
 
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("$$it's :id$$", "it's :id"),
+        ("$tag$ $$ :other; $1 $tag$", " $$ :other; $1 "),
+        (r"E'it\'s '' :id'", "it's ' :id"),
+        ("1 /* a /* nested */ :comment */", 1),
+        ("(ARRAY[5, 6, 7])[2:id]", [6]),
+        ("(ARRAY[5, 6, 7])[:id]", 6),
+        ("""'{"a": 1}'::jsonb ? 'a'""", True),
+    ],
+)
+def test_only_a_colon_in_the_open_is_a_parameter(project, database, expression, value):
+    sql = f"SELECT {expression} AS a$b$ FROM orders WHERE id = :id; -- and :nothing"
+    database(f'[sources.db.queries.it]\nparameters.id = "integer"\nsql = {json.dumps(sql)}')
+
+    assert only_result(project.call("db.it", {"id": 2}))["data"] == [{"a$b$": value}]
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("SELECT * FROM orders, customers WHERE customer_id = :who", "two columns called `id`"),
+        ("SELECT name FROM customers -- :who", "`who` is not used"),
+        ("SELECT name FROM customers WHERE id IN (:who, $2)", "`$2` is not a parameter"),
+    ],
+)
+def test_a_named_query_that_would_mislead_is_skipped_with_its_cure(project, database, sql, reason):
+    database(f'[sources.db.queries.it]\nparameters.who = "integer"\nsql = "{sql}"')
+
+    (skipped,) = project.json("inspect")["sources"][0]["skipped"]
+
+    assert reason in skipped["reason"]
+
+
 def test_a_named_query_answers_a_question(project, database):
     database(QUERIES)
 
@@ -158,7 +214,7 @@ def test_a_faulty_query_costs_only_itself(project, database):
 
     (source,) = project.json("inspect")["sources"]
 
-    assert source["routes"] == 7
+    assert source["routes"] == 8
     assert source["skipped"] == [{"endpoint": "slip", "reason": 'column "nme" does not exist'}]
 
 

@@ -119,3 +119,24 @@ fn a_script_with_a_nul_is_refused_rather_than_cut_short() {
     let project = shop("").with("shop.sql", SHOP.replace("INSERT INTO orders", "\0INSERT INTO orders"));
     assert!(project.run(&["call", "db.orders"]).stderr.contains("line 6 has a NUL"));
 }
+
+#[test]
+fn a_colon_in_any_quote_or_comment_is_no_parameter() {
+    let sql = "SELECT sku AS [a:b], name AS `c:d` /* :e */ FROM products WHERE stock = :_n; -- :f";
+    let project = shop(&format!("[sources.db.queries.it]\nsql = '{sql}'\nparameters = {{ _n = 'integer' }}"));
+    assert_eq!(data(&project.call("db.it", json!({"_n": 40}))), json!([{"a:b": "B2", "c:d": "O'Brien mug"}]));
+}
+
+#[test]
+fn a_named_query_that_would_mislead_is_skipped_with_its_cure() {
+    for (sql, cure) in [
+        ("SELECT * FROM orders, products WHERE id = :id", "two columns called `sku`"),
+        ("SELECT name FROM products", "`id` is not used"),
+        ("SELECT sku FROM orders WHERE id = :id OR id = ?", "`?` is not a parameter"),
+        ("SELECT sku FROM orders WHERE id = :id OR id = @other", "`@other` is not a parameter"),
+    ] {
+        let project = shop(&format!("[sources.db.queries.it]\nsql = '{sql}'\nparameters = {{ id = 'integer' }}"));
+        let skipped = project.json(&["inspect"])["sources"][0]["skipped"].to_string();
+        assert!(skipped.contains(cure), "{skipped}");
+    }
+}

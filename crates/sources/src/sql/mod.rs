@@ -1,11 +1,14 @@
 //! Databases. A table, a view or a named query is a read whose columns are its fields and its parameters.
 
+mod lexer;
+mod named;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod script;
 mod select;
 mod sqlite;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -15,26 +18,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{Adapter, Loaded, Settings, Skipped};
+pub use named::NamedQuery;
 use select::{SqlBinding, Statement};
 
 /// Reads the tables and views of a database, which is never written to.
 pub struct Sql;
 
-/// A parameterised query that configuration makes a route of.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NamedQuery {
-    /// One `SELECT`, with `:name` for each parameter.
-    pub sql: String,
-    /// What it answers.
-    #[serde(default)]
-    pub description: String,
-    /// The type of each parameter. All are required.
-    #[serde(default)]
-    pub parameters: BTreeMap<String, JsonType>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Column {
     name: String,
     /// `None` if it can hold anything.
@@ -43,10 +34,12 @@ struct Column {
     declared: String,
     description: String,
     is_key: bool,
+    /// An enumeration's labels.
+    choices: Vec<String>,
 }
 
 /// Something that rows can be selected from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Relation {
     name: String,
     description: String,
@@ -138,48 +131,11 @@ fn quoted(identifier: &str) -> String {
     format!("\"{}\"", identifier.replace('"', "\"\""))
 }
 
-impl Relation {
-    /// A named query, as yet without its columns. Its `:name`s become the dialect's numbered parameters.
-    fn of_query(name: &str, query: &NamedQuery, dialect: Dialect) -> Result<Self, String> {
-        let parameters: Vec<_> = query.parameters.iter().map(|(name, json_type)| (name.clone(), *json_type)).collect();
-        let (mut sql, mut rest) = (String::new(), query.sql.trim().trim_end_matches(';'));
-        while let Some(first) = rest.chars().next() {
-            let through = |closer: &str| rest[1..].find(closer).map_or(rest.len(), |at| at + 1 + closer.len());
-            let length = match first {
-                '\'' | '"' => through(&rest[..1]),
-                '-' if rest.starts_with("--") => through("\n"),
-                '/' if rest.starts_with("/*") => through("*/"),
-                ':' if rest.starts_with("::") => 2,
-                ':' => 1 + rest[1..].find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len() - 1),
-                other => other.len_utf8(),
-            };
-            let (piece, after) = rest.split_at(length);
-            match piece.strip_prefix(':').filter(|name| name.starts_with(char::is_alphabetic)) {
-                Some(name) => {
-                    let at = parameters.iter().position(|(known, _)| known == name).ok_or_else(|| {
-                        format!("`:{name}` has no type; add `parameters.{name} = \"string\"` (or another type)")
-                    })?;
-                    sql.push_str(&dialect.parameter(at + 1, parameters[at].1));
-                }
-                None => sql.push_str(piece),
-            }
-            rest = after;
-        }
-        Ok(Self {
-            name: name.to_owned(),
-            description: query.description.clone(),
-            from: format!("({sql}\n) AS named_query"),
-            parameters,
-            columns: Vec::new(),
-        })
-    }
-}
-
 fn route(relation: &Relation, database: &str, settings: &Settings) -> Route {
-    let schema = |column: &Column, nullable: bool| {
+    let schema = |column: &Column, is_output: bool| {
         let mut keywords = Map::new();
         keywords.extend(
-            column.json_type.map(|own| ("type".to_owned(), if nullable { json!([own, "null"]) } else { json!(own) })),
+            column.json_type.map(|own| ("type".to_owned(), if is_output { json!([own, "null"]) } else { json!(own) })),
         );
         keywords.extend(
             Some(&column.description)
@@ -187,7 +143,10 @@ fn route(relation: &Relation, database: &str, settings: &Settings) -> Route {
                 .map(|text| ("description".to_owned(), json!(text))),
         );
         keywords.extend(column.is_key.then(|| ("x-identifier".to_owned(), true.into())));
-        let is_date = ["date", "time"].iter().any(|word| column.declared.to_lowercase().contains(word));
+        let is_date = column.choices.is_empty()
+            && ["date", "time"].iter().any(|word| column.declared.to_lowercase().contains(word));
+        // Only arguments are held to the labels, so that a label that is added later does not fail every read.
+        keywords.extend((!is_output && !column.choices.is_empty()).then(|| ("enum".to_owned(), json!(column.choices))));
         keywords.extend(is_date.then(|| ("format".to_owned(), json!("date"))));
         Value::Object(keywords)
     };

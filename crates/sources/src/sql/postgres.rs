@@ -13,10 +13,11 @@ use schemarouter_contract::{JsonType, Problem, ProblemKind, text};
 use schemarouter_runtime::{CallError, Reply};
 use serde_json::{Value, json};
 use tokio_postgres::CancelToken;
+use tokio_postgres::types::{Kind, Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::select::Statement;
-use super::{Column, Database, Dialect, Relation, Relations, Rows, quoted, shown};
+use super::{Column, Database, Dialect, Relation, Relations, Rows, named, quoted, shown};
 use crate::Settings;
 
 const CONNECTIONS: usize = 16;
@@ -24,7 +25,8 @@ const CONNECTIONS: usize = 16;
 const COLUMNS: &str = "
 SELECT n.nspname::text, c.relname::text, pg_table_is_visible(c.oid), coalesce(obj_description(c.oid, 'pg_class'), ''), a.attname::text,
        format_type(CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END, NULL), coalesce(col_description(c.oid, a.attnum), ''),
-       EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND a.attnum = ANY (i.indkey))
+       EXISTS (SELECT FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary AND a.attnum = ANY (i.indkey)),
+       ARRAY(SELECT e.enumlabel::text FROM pg_enum e WHERE e.enumtypid IN (t.oid, t.typbasetype) ORDER BY e.enumsortorder)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
 WHERE c.relkind IN ('r', 'v', 'm', 'p', 'f') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped
   AND n.nspname <> 'information_schema' AND n.nspname !~ '^pg_' AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
@@ -81,8 +83,9 @@ fn cause(error: &tokio_postgres::Error) -> String {
     )
 }
 
-fn column(name: String, declared: String, description: String, is_key: bool) -> Column {
+fn column(name: String, declared: String, choices: Vec<String>) -> Column {
     let json_type = match declared.as_str() {
+        _ if !choices.is_empty() => Some(JsonType::String),
         "smallint" | "integer" | "bigint" => Some(JsonType::Integer),
         "numeric" | "real" | "double precision" => Some(JsonType::Number),
         "boolean" => Some(JsonType::Boolean),
@@ -100,7 +103,7 @@ fn column(name: String, declared: String, description: String, is_key: bool) -> 
         "bit" => "varbit".to_owned(),
         _ => declared,
     };
-    Column { declared, name, json_type, description, is_key }
+    Column { declared, name, json_type, choices, ..Column::default() }
 }
 
 impl Postgres {
@@ -137,37 +140,41 @@ impl Postgres {
             let from = format!("{}.{}", quoted(&text(0)), quoted(&text(1)));
             if tables.last().is_none_or(|last| last.from != from) {
                 let name = if flag(2) { text(1) } else { format!("{}.{}", text(0), text(1)) };
-                tables.push(Relation { name, description: text(3), from, parameters: Vec::new(), columns: Vec::new() });
+                tables.push(Relation { name, description: text(3), from, ..Relation::default() });
             }
-            tables
-                .last_mut()
-                .into_iter()
-                .for_each(|table| table.columns.push(column(text(4), text(5), text(6), flag(7))));
+            let typed = column(text(4), text(5), row.try_get(8).unwrap_or_default());
+            if let Some(table) = tables.last_mut() {
+                table.columns.push(Column { description: text(6), is_key: flag(7), ..typed });
+            }
         }
         let mut relations: Relations = tables.into_iter().map(Ok).collect();
         for (name, query) in &settings.queries {
-            let described = async {
-                let mut relation = Relation::of_query(name, query, Dialect::Postgres)?;
-                let statement =
-                    client.prepare(&format!("SELECT * FROM {}", relation.from)).await.map_err(|error| cause(&error))?;
-                for own in statement.columns() {
-                    let declared = client
-                        .query_one("SELECT format_type($1, NULL)", &[&own.type_().oid()])
-                        .await
-                        .and_then(|row| row.try_get(0));
-                    relation.columns.push(column(
-                        own.name().to_owned(),
-                        declared.map_err(|error| cause(&error))?,
-                        String::new(),
-                        false,
-                    ));
-                }
-                Ok(relation)
+            let described = match query.relation(name, Dialect::Postgres) {
+                Err(reason) => Err(reason),
+                Ok(relation) => match columns_of(&client, &relation).await {
+                    // An outage must not be remembered as a fault in the query.
+                    Err(error) if self.failed(&error).is_unavailability() => return Err(self.failed(&error)),
+                    Err(error) => Err(cause(&error)),
+                    Ok(columns) => named::check_columns(&columns).map(|()| Relation { columns, ..relation }),
+                },
             };
-            relations.push(described.await.map_err(|reason| (name.clone(), reason)));
+            relations.push(described.map_err(|reason| (name.clone(), reason)));
         }
         Ok(relations)
     }
+}
+
+async fn columns_of(
+    client: &deadpool_postgres::Client,
+    query: &Relation,
+) -> Result<Vec<Column>, tokio_postgres::Error> {
+    let mut columns = Vec::new();
+    for own in client.prepare(&format!("SELECT * FROM {}", query.from)).await?.columns() {
+        let declared = client.query_one("SELECT format_type($1, NULL)", &[&own.type_().oid()]).await?.try_get(0)?;
+        let choices = if let Kind::Enum(labels) = own.type_().kind() { labels.clone() } else { Vec::new() };
+        columns.push(column(own.name().to_owned(), declared, choices));
+    }
+    Ok(columns)
 }
 
 /// Cancels the statement if the call that waits for it is dropped, and keeps its connection out of the pool.
@@ -201,8 +208,7 @@ impl Database for Postgres {
             ))
             .await
             .map_err(failed)?;
-        let values =
-            statement.values.iter().map(|value| (text::plain(value).into_owned(), tokio_postgres::types::Type::TEXT));
+        let values = statement.values.iter().map(|value| (text::plain(value).into_owned(), Type::TEXT));
         let mut found = Rows::default();
         let mut rows = pin!(client.query_typed_raw(&statement.sql, values).await.map_err(failed)?);
         while let Some(row) = rows.try_next().await.map_err(failed)? {
@@ -225,8 +231,5 @@ fn cell(json: Option<&str>, found: &mut Rows) -> Result<Value, CallError> {
     let Reply { body, bytes, numbers_as_text, .. } = Reply::from_json(json.unwrap_or("null"))?;
     found.bytes += bytes;
     found.numbers_as_text.extend(numbers_as_text);
-    found
-        .numbers_as_text
-        .extend(body.as_str().filter(|text| matches!(*text, "NaN" | "Infinity" | "-Infinity")).map(str::to_owned));
     Ok(body)
 }

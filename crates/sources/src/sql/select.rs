@@ -157,7 +157,9 @@ impl Binding for SqlBinding {
             relation.from,
             self.max_records.saturating_add(1).min(i64::MAX as usize)
         );
-        let found = self.database.rows(Statement { sql, values }, call.max_bytes()).await?;
+        let mut found = self.database.rows(Statement { sql, values }, call.max_bytes()).await?;
+        let cells = found.rows.iter().flat_map(|row| columns.iter().zip(row));
+        found.numbers_as_text.extend(cells.filter_map(|(column, value)| not_finite(value, column)));
 
         let record = |row: Vec<Value>| {
             columns
@@ -196,6 +198,12 @@ impl SqlBinding {
         let found = self.database.rows(Statement { sql, values: own_values.to_vec() }, MAX_REPLY_BYTES).await?;
         Ok(found.rows.into_iter().flatten().collect())
     }
+}
+
+/// PostgreSQL's numbers that JSON lacks come as text. In a column of text they are only words.
+fn not_finite(value: &Value, column: &Column) -> Option<String> {
+    let text = value.as_str().filter(|_| column.json_type == Some(JsonType::Number))?;
+    matches!(text, "NaN" | "Infinity" | "-Infinity").then(|| text.to_owned())
 }
 
 /// SQLite has no booleans, and keeps empty text in a column of numbers.

@@ -1,26 +1,25 @@
 //! SQLite, from a file that is opened read-only or a script that is loaded into memory.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::limits::Limit;
 use rusqlite::types::{Value as SqlValue, ValueRef};
-use rusqlite::{Batch, Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 use schemarouter_contract::{JsonType, Problem, ProblemKind, text};
 use schemarouter_runtime::{CallError, MAX_REPLY_BYTES, lock};
 use serde_json::Value;
 
 use super::select::Statement;
-use super::{Column, Database, Dialect, Relation, Relations, Rows, quoted};
+use super::{Column, Database, Dialect, Relation, Relations, Rows, named, quoted, script};
 use crate::http::data_url;
-use crate::{MAX_DOCUMENT_BYTES, Settings, read_file};
+use crate::{NamedQuery, Settings};
 
 /// How many steps of SQLite's machine pass between two looks at whether to stop.
-const STEPS_BETWEEN_CHECKS: i32 = 2000;
+pub(super) const STEPS_BETWEEN_CHECKS: i32 = 2000;
 
 enum Sqlite {
     /// With its idle connections.
@@ -31,41 +30,39 @@ enum Sqlite {
 pub(super) async fn open(path: &Path, settings: &Settings) -> Result<(Box<dyn Database>, Relations), Problem> {
     let (path, queries, timeout) = (path.to_owned(), settings.queries.clone(), settings.timeout);
     let place = path.display().to_string();
-    let opened = tokio::task::spawn_blocking(move || {
+    let opening = tokio::task::spawn_blocking(move || {
         let is_script = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("sql"));
-        let connection = if is_script { load_script(&path, timeout)? } else { connect(&path)? };
-        let names = table_names(&connection)
-            .map_err(|error| format!("{error}; give a SQLite file, or a script whose name ends in .sql"))?;
-        let tables = names.into_iter().map(|name| {
-            let relation = Relation {
-                from: quoted(&name),
-                name: name.clone(),
-                description: String::new(),
-                parameters: Vec::new(),
-                columns: Vec::new(),
-            };
-            (name, Ok(relation))
-        });
-        let queries =
-            queries.iter().map(|(name, query)| (name.clone(), Relation::of_query(name, query, Dialect::Sqlite)));
-        let described = |(name, relation): (String, Result<Relation, String>)| {
-            relation.and_then(|relation| with_columns(&connection, relation)).map_err(|reason| (name, reason))
+        let connection = if is_script { script::load(&path, timeout) } else { connect(&path) };
+        let connection = connection.map_err(|cause| ProblemKind::Source.because(cause))?;
+        let relations = relations(&connection, &queries).map_err(|error| match is_outage(&error) {
+            true => ProblemKind::Unavailable.because(error),
+            false => {
+                ProblemKind::Source.because(format!("{error}; give a SQLite file, or a script whose name ends in .sql"))
+            }
+        })?;
+        let database = if is_script {
+            Sqlite::Memory(Mutex::new(connection))
+        } else {
+            Sqlite::File(path, Mutex::new(vec![connection]))
         };
-        let relations: Relations = tables.chain(queries).map(described).collect();
-        Ok((
-            if is_script {
-                Sqlite::Memory(Mutex::new(connection))
-            } else {
-                Sqlite::File(path, Mutex::new(vec![connection]))
-            },
-            relations,
-        ))
+        Ok((database, relations))
     });
-    let (database, relations) = opened
-        .await
-        .unwrap_or_else(|error| Err(error.to_string()))
-        .map_err(|cause: String| ProblemKind::Source.because(format!("{place}: {cause}")))?;
+    let opened = opening.await.unwrap_or_else(|error| Err(ProblemKind::Source.because(error)));
+    let (database, relations) = opened.map_err(|problem| problem.at(place))?;
     Ok((Box::new(Arc::new(database)), relations))
+}
+
+fn relations(connection: &Connection, queries: &BTreeMap<String, NamedQuery>) -> rusqlite::Result<Relations> {
+    let tables = table_names(connection)?.into_iter().map(|name| {
+        let table = Relation { from: quoted(&name), name: name.clone(), ..Relation::default() };
+        with_columns(connection, table).map_err(|reason| (name, reason))
+    });
+    let queries = queries.iter().map(|(name, query)| {
+        let described = query.relation(name, Dialect::Sqlite).and_then(|query| with_columns(connection, query));
+        let checked = described.and_then(|query| named::check_columns(&query.columns).map(|()| query));
+        checked.map_err(|reason| (name.clone(), reason))
+    });
+    Ok(tables.chain(queries).collect())
 }
 
 fn connect(path: &Path) -> Result<Connection, String> {
@@ -80,82 +77,20 @@ fn connect(path: &Path) -> Result<Connection, String> {
 }
 
 /// Without `ATTACH`, and so without `VACUUM INTO`, nothing can reach another file.
-fn confine(connection: &Connection) -> rusqlite::Result<()> {
+pub(super) fn confine(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_REPLY_BYTES as i32).map(drop)
 }
 
-fn load_script(path: &Path, timeout: Duration) -> Result<Connection, String> {
-    let script = read_file(path, MAX_DOCUMENT_BYTES)?;
-    if let Some(line) = script.lines().position(|line| line.contains('\0')) {
-        return Err(format!("line {} has a NUL character, at which SQLite would stop reading; remove it", line + 1));
-    }
-    let mut connection = Connection::open_in_memory()
-        .and_then(|connection| confine(&connection).map(|()| connection))
-        .map_err(|error| error.to_string())?;
-    let started = Instant::now();
-    connection
-        .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || started.elapsed() > timeout))
-        .map_err(|error| error.to_string())?;
-    // SQLite copies all the text that it is given for each statement, so it is given them one at a time.
-    let (mut start, mut line) = (0, 1);
-    for end in statement_ends(&script) {
-        let statement = &script[start..end];
-        let run = || {
-            Batch::new(&connection, statement)
-                .for_each(|mut prepared| prepared.raw_query().map(|_| Ok(())).count().map(drop))
-        };
-        match run() {
-            // A trigger's body has semicolons of its own.
-            Err(error) if end < script.len() && error.to_string().starts_with("incomplete input") => continue,
-            Err(error) => {
-                let first_line = line
-                    + statement
-                        .lines()
-                        .take_while(|line| line.trim().is_empty() || line.trim_start().starts_with("--"))
-                        .count();
-                return Err(format!(
-                    "the statement at line {first_line} fails: {}; mend it there",
-                    cause(&error, timeout)
-                ));
-            }
-            Ok(()) => (start, line) = (end, line + statement.matches('\n').count()),
-        }
-    }
-    let finish = connection
-        .progress_handler(0, None::<fn() -> bool>)
-        .and_then(|()| connection.pragma_update(None, "query_only", true));
-    finish.map(|()| connection).map_err(|error| error.to_string())
+pub(super) fn cause(error: &rusqlite::Error) -> String {
+    if let rusqlite::Error::SqlInputError { msg, .. } = error { msg.clone() } else { error.to_string() }
 }
 
-fn cause(error: &rusqlite::Error, timeout: Duration) -> String {
-    match error {
-        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
-        _ if error.sqlite_error_code() == Some(ErrorCode::OperationInterrupted) => {
-            format!("the script takes longer than the source's `timeout` of {timeout:?}")
-        }
-        _ => error.to_string(),
-    }
-}
-
-/// Where each semicolon outside quotes and comments ends, and where the script does.
-fn statement_ends(script: &str) -> Vec<usize> {
-    let (mut ends, mut at) = (Vec::new(), 0);
-    while let Some(found) = script[at..].find([';', '\'', '"', '`', '[', '-', '/']) {
-        let rest = &script[at + found..];
-        let through = |closer: &str| rest[1..].find(closer).map_or(rest.len(), |inside| 1 + inside + closer.len());
-        at += found
-            + match &rest[..1] {
-                "[" => through("]"),
-                "-" if rest.starts_with("--") => through("\n"),
-                "/" if rest.starts_with("/*") => through("*/"),
-                ";" | "-" | "/" => 1,
-                quote => through(quote),
-            };
-        ends.extend(rest.starts_with(';').then_some(at));
-    }
-    ends.push(script.len());
-    ends
+fn is_outage(error: &rusqlite::Error) -> bool {
+    matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure)
+    )
 }
 
 fn table_names(connection: &Connection) -> rusqlite::Result<Vec<String>> {
@@ -175,14 +110,14 @@ fn with_columns(connection: &Connection, relation: Relation) -> Result<Relation,
             Column {
                 json_type: json_type(&declared),
                 is_key: keys.contains(&name),
-                description: String::new(),
                 name,
                 declared,
+                ..Column::default()
             }
         };
         Ok(statement.columns().map(column).collect())
     };
-    let columns = read().map_err(|error| cause(&error, Duration::ZERO))?;
+    let columns = read().map_err(|error| cause(&error))?;
     Ok(Relation { columns, ..relation })
 }
 
@@ -241,17 +176,14 @@ fn query(
     max_bytes: u64,
     stop: Arc<AtomicBool>,
 ) -> Result<Rows, CallError> {
-    let failed = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(
-            ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure,
-        ) => CallError::Unreachable(error.to_string()),
-        _ => CallError::Reported(cause(&error, Duration::ZERO)),
+    let failed = |error: rusqlite::Error| match is_outage(&error) {
+        true => CallError::Unreachable(error.to_string()),
+        false => CallError::Reported(cause(&error)),
     };
     connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || stop.load(Ordering::Relaxed))).map_err(failed)?;
     let mut prepared = connection.prepare(&statement.sql).map_err(failed)?;
-    let (width, wanted) = (prepared.column_count(), prepared.parameter_count());
-    let mut cursor =
-        prepared.query(rusqlite::params_from_iter(statement.values.iter().take(wanted).map(to_sql))).map_err(failed)?;
+    let width = prepared.column_count();
+    let mut cursor = prepared.query(rusqlite::params_from_iter(statement.values.iter().map(to_sql))).map_err(failed)?;
     let mut found = Rows::default();
     while let Some(row) = cursor.next().map_err(failed)? {
         let values = (0..width)

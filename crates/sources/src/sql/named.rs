@@ -1,0 +1,86 @@
+//! A query in the configuration as something to select from.
+
+use std::collections::{BTreeMap, HashSet};
+
+use schemarouter_contract::JsonType;
+use serde::Deserialize;
+
+use super::{Column, Dialect, Relation, lexer};
+
+/// A parameterised query that configuration makes a route of.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamedQuery {
+    /// One `SELECT`, with `:name` for each parameter.
+    pub sql: String,
+    /// What it answers.
+    #[serde(default)]
+    pub description: String,
+    /// The type of each parameter. All are required.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, JsonType>,
+}
+
+impl NamedQuery {
+    /// As yet without its columns. Its `:name`s become the dialect's numbered parameters.
+    pub(super) fn relation(&self, name: &str, dialect: Dialect) -> Result<Relation, String> {
+        let parameters: Vec<_> = self.parameters.clone().into_iter().collect();
+        let mut pieces: Vec<_> = lexer::pieces(&self.sql, dialect).collect();
+        while pieces.pop_if(|last| *last == ";" || lexer::is_blank(last)).is_some() {}
+
+        let (mut sql, mut used, mut brackets) = (String::new(), HashSet::new(), 0);
+        for piece in pieces {
+            brackets += i32::from(piece == "[") - i32::from(piece == "]");
+            let named =
+                piece.strip_prefix(':').filter(|name| name.starts_with(|c: char| c.is_alphabetic() || c == '_'));
+            // As in the slice `tags[1:n]`.
+            let ends_slice = brackets > 0 && sql.ends_with(|c: char| c.is_alphanumeric() || c == ')');
+            match named
+                .filter(|_| !ends_slice)
+                .map(|name| (name, parameters.iter().position(|(known, _)| known == name)))
+            {
+                Some((name, Some(at))) => {
+                    used.insert(name);
+                    sql.push_str(&dialect.parameter(at + 1, parameters[at].1));
+                }
+                Some((name, None)) => {
+                    return Err(format!(
+                        "`:{name}` has no type; add `parameters.{name} = \"string\"` (or another type)"
+                    ));
+                }
+                // It would take the value of some other parameter or condition.
+                _ if is_placeholder(piece, dialect) => {
+                    return Err(format!(
+                        "`{piece}` is not a parameter here; write it as `:name`, with its type in `parameters`"
+                    ));
+                }
+                _ => sql.push_str(piece),
+            }
+        }
+        // A caller who gives it would believe that it narrows the rows.
+        if let Some((name, _)) = parameters.iter().find(|(name, _)| !used.contains(name.as_str())) {
+            return Err(format!("the parameter `{name}` is not used; write `:{name}` in `sql`, or remove it"));
+        }
+        let (name, description) = (name.to_owned(), self.description.clone());
+        Ok(Relation { name, description, from: format!("({sql}\n) AS named_query"), parameters, columns: Vec::new() })
+    }
+}
+
+fn is_placeholder(piece: &str, dialect: Dialect) -> bool {
+    match dialect {
+        Dialect::Sqlite => piece.starts_with(['?', '$', '@', ':']),
+        Dialect::Postgres => piece.strip_prefix('$').is_some_and(|number| number.parse::<u32>().is_ok()),
+    }
+}
+
+/// A record holds a name once. PostgreSQL repeats it, and SQLite numbers the repeats: `id`, `id:1`.
+pub(super) fn check_columns(columns: &[Column]) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    let mut names = columns.iter().map(|column| {
+        let numbered = column.name.rsplit_once(':').filter(|(_, number)| number.parse::<u32>().is_ok());
+        numbered.map_or(column.name.as_str(), |(name, _)| name)
+    });
+    names
+        .find(|name| !seen.insert(*name))
+        .map_or(Ok(()), |name| Err(format!("it has two columns called `{name}`; give each its own name with `AS`")))
+}

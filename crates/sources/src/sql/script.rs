@@ -1,0 +1,68 @@
+//! A `.sql` script as a SQLite database in memory.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::{Batch, Connection, ErrorCode};
+
+use super::sqlite::{STEPS_BETWEEN_CHECKS, cause, confine};
+use super::{Dialect, lexer};
+use crate::{MAX_DOCUMENT_BYTES, read_file};
+
+pub(super) fn load(path: &Path, timeout: Duration) -> Result<Connection, String> {
+    let script = read_file(path, MAX_DOCUMENT_BYTES)?;
+    if let Some(line) = script.lines().position(|line| line.contains('\0')) {
+        return Err(format!("line {} has a NUL character, at which SQLite would stop reading; remove it", line + 1));
+    }
+    let mut connection = Connection::open_in_memory()
+        .and_then(|connection| confine(&connection).map(|()| connection))
+        .map_err(|error| error.to_string())?;
+    let started = Instant::now();
+    connection
+        .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || started.elapsed() > timeout))
+        .map_err(|error| error.to_string())?;
+    // SQLite copies all the text that it is given for each statement, so it is given them one at a time.
+    let (mut start, mut line) = (0, 1);
+    for end in statement_ends(&script) {
+        let statement = &script[start..end];
+        let run = || {
+            Batch::new(&connection, statement)
+                .for_each(|mut prepared| prepared.raw_query().map(|_| Ok(())).count().map(drop))
+        };
+        match run() {
+            // A trigger's body has semicolons of its own.
+            Err(error) if end < script.len() && error.to_string().starts_with("incomplete input") => continue,
+            Err(error) => {
+                let first_line = line
+                    + statement
+                        .lines()
+                        .take_while(|line| line.trim().is_empty() || line.trim_start().starts_with("--"))
+                        .count();
+                return Err(format!(
+                    "the statement at line {first_line} fails: {}; mend it there",
+                    match error.sqlite_error_code() {
+                        Some(ErrorCode::OperationInterrupted) =>
+                            format!("the script takes longer than the source's `timeout` of {timeout:?}"),
+                        _ => cause(&error),
+                    }
+                ));
+            }
+            Ok(()) => (start, line) = (end, line + statement.matches('\n').count()),
+        }
+    }
+    let finish = connection
+        .progress_handler(0, None::<fn() -> bool>)
+        .and_then(|()| connection.pragma_update(None, "query_only", true));
+    finish.map(|()| connection).map_err(|error| error.to_string())
+}
+
+/// Where each semicolon outside quotes and comments ends, and where the script does.
+fn statement_ends(script: &str) -> impl Iterator<Item = usize> {
+    let mut at = 0;
+    let semicolons = lexer::pieces(script, Dialect::Sqlite).filter_map(move |piece| {
+        at += piece.len();
+        (piece == ";").then_some(at)
+    });
+    semicolons.chain([script.len()])
+}
