@@ -6,12 +6,9 @@ use schemarouter_runtime::{Authorized, Binding, CallError, Reply};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::types::{Type, Types};
+use super::selection::Selector;
+use super::types::Types;
 use crate::http::{Http, Request};
-
-/// With no fields planned, only these wrappers are looked into: types refer to each other in cycles.
-const WRAPPERS: [&str; 6] = ["edges", "node", "nodes", "items", "results", "data"];
-const MAX_DEPTH: usize = 16;
 
 pub(super) struct GraphQlBinding {
     pub http: Http,
@@ -53,8 +50,8 @@ impl Binding for GraphQlBinding {
         let passed = list(given.iter().map(|argument| format!("{0}: ${0}", argument.name)).collect());
         let needed = call.needed();
         let paths: Vec<_> = needed.iter().map(FieldPath::steps).collect();
-        let selection =
-            self.selection(self.types.get(&field.kind), &paths, &FieldPath::default(), &call.contract().hidden);
+        let mut selector = Selector::new(&self.types, &call.contract().hidden);
+        let selection = selector.set(field, &paths, &FieldPath::default());
         let query = format!(
             "{}{declared} {{ {name}{passed}{selection} }}",
             if effect == Effect::Read { "query" } else { "mutation" }
@@ -67,6 +64,7 @@ impl Binding for GraphQlBinding {
             .get_mut(name)
             .map(Value::take)
             .ok_or_else(|| CallError::Invalid(format!("its `data` has no `{name}`")))?;
+        selector.restore(&mut reply.body);
         Ok(reply)
     }
 }
@@ -91,37 +89,4 @@ fn variables(arguments: &Arguments) -> Result<Arguments, CallError> {
             .insert(part.to_owned(), value.clone());
     }
     Ok(variables)
-}
-
-impl GraphQlBinding {
-    /// The selection set of a value of type `own` at `at`. No paths, or one that ends here, means its plain values.
-    fn selection(&self, own: Option<&Type>, paths: &[&[String]], at: &FieldPath, hidden: &[FieldPath]) -> String {
-        let Some(own) = own.filter(|own| own.is_composite()) else { return String::new() };
-        let is_whole = paths.is_empty() || paths.iter().any(|path| path.is_empty());
-        let mut selected = Vec::new();
-        for field in own.plain_fields().filter(|_| at.steps().len() < MAX_DEPTH) {
-            let (inner, path) = (self.types.get(&field.kind), at.join(&FieldPath::property(&field.name)));
-            let within: Vec<_> = paths
-                .iter()
-                .filter_map(|path| path.split_first().filter(|(first, _)| **first == field.name))
-                .map(|(_, rest)| rest)
-                .collect();
-            let is_wrapper = WRAPPERS.contains(&field.name.as_str()) && !at.steps().contains(&field.name);
-            if !hidden.contains(&path)
-                && (!within.is_empty() || (is_whole && (is_wrapper || !inner.is_some_and(Type::is_composite))))
-            {
-                selected.push(format!("{}{}", field.name, self.selection(inner, &within, &path, hidden)));
-            }
-        }
-        let members = own
-            .possible_types
-            .iter()
-            .flatten()
-            .filter_map(|member| self.types.by_name.get(&member.name))
-            .filter(|member| own.kind == "UNION" && member.kind == "OBJECT");
-        selected.extend(
-            members.map(|member| format!("... on {}{}", member.name, self.selection(Some(member), paths, at, hidden))),
-        );
-        format!(" {{ {} }}", if selected.is_empty() { "__typename".to_owned() } else { selected.join(" ") })
-    }
 }

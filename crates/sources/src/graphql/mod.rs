@@ -2,6 +2,7 @@
 
 mod binding;
 mod sdl;
+mod selection;
 mod types;
 
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use binding::GraphQlBinding;
 use types::{Field, Types};
 
 const INTROSPECTION: &str = "{ __schema { queryType { name } mutationType { name } types { kind name description
-  fields { name description type { ...Wrapped } args { ...Input } } inputFields { ...Input } enumValues(includeDeprecated: true) { name } possibleTypes { name } } } }
+  fields(includeDeprecated: true) { name description type { ...Wrapped } args { ...Input } } inputFields { ...Input } enumValues(includeDeprecated: true) { name } possibleTypes { name } } } }
 fragment Input on __InputValue { name description defaultValue type { ...Wrapped } }
 fragment Wrapped on __Type { kind name ofType { kind name ofType { kind name ofType { kind name ofType { kind name ofType { kind name ofType { kind name } } } } } } }";
 
@@ -43,6 +44,8 @@ impl Adapter for GraphQl {
         };
         let types =
             if text.trim_start().starts_with('{') { Types::from_introspection(&text) } else { sdl::parse(&text) };
+        let no_query = "it has no query type; give the whole schema in one file";
+        let types = types.and_then(|types| types.query.is_some().then_some(types).ok_or_else(|| no_query.to_owned()));
         let types = types.map_err(|cause| ProblemKind::Source.because(format!("{place}: {cause}")))?;
         let definitions = types.definitions();
 

@@ -22,7 +22,7 @@ pub(super) fn parse(sdl: &str) -> Result<Types, String> {
     let by_name = schema
         .types
         .iter()
-        .map(|(name, own)| (name.to_string(), Type { name: name.to_string(), ..described(own) }))
+        .map(|(name, own)| (name.to_string(), Type { name: name.to_string(), ..described(own, &schema) }))
         .collect();
     Ok(Types {
         query: root(&schema.schema_definition.query),
@@ -31,7 +31,7 @@ pub(super) fn parse(sdl: &str) -> Result<Types, String> {
     })
 }
 
-fn described(own: &ExtendedType) -> Type {
+fn described(own: &ExtendedType, schema: &Schema) -> Type {
     let of = |kind: &str| Type { kind: kind.to_owned(), ..Type::default() };
     match own {
         ExtendedType::Scalar(_) => of("SCALAR"),
@@ -39,7 +39,16 @@ fn described(own: &ExtendedType) -> Type {
             Type { fields: Some(object.fields.values().map(|own| field(own)).collect()), ..of("OBJECT") }
         }
         ExtendedType::Interface(interface) => {
-            Type { fields: Some(interface.fields.values().map(|own| field(own)).collect()), ..of("INTERFACE") }
+            let members = schema.types.keys().filter(|name| {
+                schema
+                    .get_object(name)
+                    .is_some_and(|object| object.implements_interfaces.contains(interface.name.as_str()))
+            });
+            Type {
+                fields: Some(interface.fields.values().map(|own| field(own)).collect()),
+                possible_types: Some(members.map(|name| Named { name: name.to_string() }).collect()),
+                ..of("INTERFACE")
+            }
         }
         ExtendedType::Union(union) => Type {
             possible_types: Some(union.members.iter().map(|member| Named { name: member.name.to_string() }).collect()),

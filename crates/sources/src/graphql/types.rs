@@ -7,6 +7,9 @@ use schemarouter_contract::{Definitions, Effect, reference_to};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+/// The field that says which member of a union or an interface a value is.
+pub(super) const TYPENAME: &str = "__typename";
+
 /// A type as it is used: `[Material!]!`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -124,16 +127,33 @@ impl Type {
         matches!(self.kind.as_str(), "OBJECT" | "INTERFACE" | "UNION")
     }
 
+    /// The object types of a union or an interface, in one order however the schema came.
+    pub fn members(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.possible_types.iter().flatten().map(|member| member.name.as_str()).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// A value is held to the member that it names. A member that is added later has only the shared fields.
+    fn member_schemas(&self) -> Vec<Value> {
+        let members = self.members();
+        let known = |name: &&str| json!({"$ref": reference_to(name), "properties": {TYPENAME: {"const": name}}});
+        members.iter().map(known).chain([json!({"properties": {TYPENAME: {"not": {"enum": members}}}})]).collect()
+    }
+
     fn schema(&self) -> Value {
         let properties = |fields: Vec<&Field>, is_input| {
             fields.into_iter().map(|field| (field.name.clone(), field.schema(is_input))).collect::<Map<_, _>>()
         };
         match self.kind.as_str() {
-            "OBJECT" | "INTERFACE" => {
-                json!({"type": "object", "properties": properties(self.plain_fields().collect(), false)})
-            }
-            "UNION" if self.possible_types.iter().flatten().count() > 0 => {
-                json!({"anyOf": self.possible_types.iter().flatten().map(|member| json!({"$ref": reference_to(&member.name)})).collect::<Vec<_>>()})
+            _ if self.is_composite() => {
+                let mut schema =
+                    json!({"type": "object", "properties": properties(self.plain_fields().collect(), false)});
+                if !self.members().is_empty() {
+                    schema["properties"][TYPENAME] = json!({"type": "string"});
+                    schema["anyOf"] = self.member_schemas().into();
+                }
+                schema
             }
             "ENUM" => {
                 json!({"type": "string", "enum": self.enum_values.iter().flatten().map(|value| &value.name).collect::<Vec<_>>()})
