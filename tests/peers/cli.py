@@ -15,12 +15,16 @@ EXIT_CODES = {"ok": 0, "failed": 1, "refused": 3, "no_route": 4, "needs_input": 
 
 
 class Project:
-    """A folder with a schemarouter.toml and a cache of its own."""
+    """A folder with a schemarouter.toml and a cache and tokens of its own."""
 
     def __init__(self, folder):
         self.folder = folder
         self.config = folder / "schemarouter.toml"
-        self.env = {**os.environ, "SCHEMAROUTER_CACHE": str(folder / "cache")}
+        self.env = {
+            **os.environ,
+            "SCHEMAROUTER_CACHE": str(folder / "cache"),
+            "SCHEMAROUTER_DATA": str(folder / "data"),
+        }
 
     def configure(self, *sections):
         self.config.write_text("\n".join(sections), encoding="utf-8")
@@ -52,6 +56,28 @@ class Project:
 
     def call(self, route, arguments=None, *flags):
         return self.json("call", route, "--args", json.dumps(arguments or {}), *flags)
+
+    def login(self, source, browser, *flags):
+        """The command's output, and the last page that `browser`, an opener of urllib, shows if it is sent to one."""
+        command, pipe = self.command("login", source, "--json", *flags), subprocess.PIPE
+        with subprocess.Popen(command, env=self.env, stdout=pipe, stderr=pipe, text=True) as process:
+            try:
+                address = next((line.strip() for line in process.stderr if line.startswith("http")), None)
+                page = address and browser.open(address).read().decode()
+                return json.loads(process.communicate(timeout=TIMEOUT_SECONDS)[0]), page
+            finally:
+                process.kill()
+
+    def check(self, source, outage):
+        """The details of each check that `source` does not pass. `outage` is a context in which it is down."""
+        command, pipe = self.command("check", source, "--outage", "--json"), subprocess.PIPE
+        with subprocess.Popen(command, env=self.env, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+            assert process.stderr.readline().startswith("Stop"), process.stdout.read()
+            with outage:
+                report = json.loads(process.communicate("\n", timeout=TIMEOUT_SECONDS)[0])
+        print(report)
+        assert (process.returncode, len(report["checks"])) == (EXIT_CODES[report["status"]], 8)
+        return {check["name"]: check["details"] for check in report["checks"] if check["verdict"] != "passed"}
 
     @contextmanager
     def conversation(self):

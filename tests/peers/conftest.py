@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("cli")
 import install
 from cli import BINARY, Project
 from servers import HOST, Server
+from sign_in import Authority, Proxy
 
 LEFT_OUT = pytest.StashKey[int]()
 
@@ -45,6 +46,17 @@ def pytest_terminal_summary(terminalreporter, config):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture(scope="session")
+def forward_proxy(tmp_path_factory):
+    with Proxy(tmp_path_factory.mktemp("proxy")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -67,12 +67,6 @@ def eventually(condition):
     return value
 
 
-def environment(project):
-    """The project's environment, with the dashboard's token kept in the project too."""
-    project.env["SCHEMAROUTER_DATA"] = str(project.folder / "data")
-    return project.env
-
-
 class Api:
     """The HTTP API on a port."""
 
@@ -109,13 +103,13 @@ class Gateway(Server, Api):
     """`serve --http` for a project."""
 
     def __init__(self, project):
-        super().__init__(*project.command("serve", "--http", f"{HOST}:{{port}}"), env=environment(project))
+        super().__init__(*project.command("serve", "--http", f"{HOST}:{{port}}"), env=project.env)
 
 
 def on_stdio(project):
     """What a client needs to start the gateway itself."""
     command, *args = map(str, project.command("serve"))
-    return {"command": command, "args": args, "env": environment(project)}
+    return {"command": command, "args": args, "env": project.env}
 
 
 class Client:

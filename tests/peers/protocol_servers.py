@@ -1,26 +1,40 @@
 """PostgreSQL and the Node servers, for the tests of the protocols that they speak."""
 
+import csv
+import json
+import os
 import signal
 import subprocess
 from contextlib import contextmanager
 
 import install
-from servers import HOST, Server, unprivileged
+from gateway import on_loopback
+from servers import HOST, Server, free_port, unprivileged
 
-# Some Node servers have no option for the host, and would listen on every interface.
-LOOPBACK = f"""
-const server = require("net").Server.prototype, listen = server.listen;
-server.listen = function (port, ...rest) {{
-  return listen.call(this, +port, "{HOST}", ...rest.filter((item) => typeof item == "function"));
-}};
-"""
+
+def node_servers():
+    packages = ["json-graphql-server@3.3.2", "graphql@16.16.0", "graphql-http@1.23.1"]
+    return install.npm(*packages, "@sap/cds@9.9.3", "@cap-js/sqlite@2.4.2", "express@4.21.2", folder="protocols")
 
 
 def node(folder, script, *words, **options):
     """A Node server that runs in `folder`. Node 22 has SQLite built in."""
-    program = install.conda("node22", "nodejs=22.22.3") / "node"
-    (folder / "loopback.cjs").write_text(LOOPBACK)
-    return Server(program, "--require", folder / "loopback.cjs", script, *words, cwd=folder, **options)
+    return Server(*on_loopback(), script, *words, cwd=folder, **options)
+
+
+def cap(folder, model, rows, **settings):
+    """SAP's CAP server for a `model` of the service Shop, with `rows` in its Parts."""
+    modules = node_servers()
+    (folder / "srv/data").mkdir(parents=True)
+    (folder / "srv/shop.cds").write_text(model)
+    with open(folder / "srv/data/Shop.Parts.csv", "w", encoding="utf-8", newline="") as table:
+        csv.writer(table, lineterminator="\n").writerows(rows)
+    (folder / "node_modules").symlink_to(modules)
+    package = {"dependencies": {"@sap/cds": "*", "@cap-js/sqlite": "*"}, "cds": settings}
+    (folder / "package.json").write_text(json.dumps(package))
+    port = free_port()
+    env = {**os.environ, "CDS_REQUIRES_DB_DRIVER": "node", "PORT": str(port)}
+    return node(folder, modules / ".bin/cds-serve", "--in-memory", port=port, env=env)
 
 
 class Postgres(Server):

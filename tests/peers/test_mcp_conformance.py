@@ -40,6 +40,16 @@ AS_CLIENT = {
         "json-schema-ref-no-deref",
     ],
 }
+# Not `basic-cimd`, which needs a client document on a public site.
+SIGN_IN = """
+    metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch resource-mismatch
+    scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
+    token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none pre-registration
+    offline-access-scope offline-access-not-supported authorization-server-migration
+    iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized
+"""
+AS_CLIENT[MODERN] += [f"auth/{name}" for name in SIGN_IN.split()]
+AS_CLIENT[LEGACY] += ["auth/metadata-default", "auth/metadata-var3", "auth/scope-from-www-authenticate"]
 
 
 def each(scenarios):

@@ -113,3 +113,20 @@ def test_an_error_beside_a_200_is_a_failure(project, modules, pets):
 
     assert (output["status"], output["results"]) == ("failed", [])
     assert "-32601" in output["error"]["message"]
+
+
+def test_the_adapter_conforms(project, pets):
+    project.configure(source(pets), 'probe = { endpoint = "list_pets", arguments.limit = 1 }', READS)
+
+    assert project.check("rpc", pets.stopped()) == {}
+
+
+def test_a_method_that_is_declared_twice_is_skipped_the_second_time(project, modules):
+    document = json.loads((modules / DOCUMENTS / "simple-math-openrpc.json").read_bytes())
+    document["methods"].append(document["methods"][0])
+    (project.folder / "rpc.json").write_text(json.dumps(document))
+    project.configure('[sources.rpc]\nkind = "openrpc"\nspec = "rpc.json"')
+
+    (loaded,) = project.json("inspect")["sources"]
+
+    assert loaded["skipped"] == [{"endpoint": "addition", "reason": "an earlier method has the same name"}]

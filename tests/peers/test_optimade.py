@@ -111,3 +111,10 @@ def test_a_result_cut_short_says_so(project, server):
 
     assert (len(result["data"]), result["truncated"]) == (30, True)
     assert len(queries(server)) <= 2
+
+
+def test_the_adapter_conforms(project, oqmd):
+    probe = 'probe = { endpoint = "structures", arguments.chemical_formula_reduced = "AlCuO2" }'
+    project.configure(f'[sources.db]\nkind = "optimade"\nbase_url = "{oqmd.url}"', probe)
+
+    assert project.check("db", oqmd.stopped()) == {}

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -89,3 +90,32 @@ def test_a_plugin_that_cannot_start_says_why(project):
     (source,) = project.json("inspect")["sources"]
 
     assert "No module named 'jsn'" in source["error"]["message"]
+
+
+@contextmanager
+def crashing(project):
+    """The plugin ends at its next request, and at the first after each restart."""
+    (project.folder / "crash").touch()
+    yield
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "failed"),
+    [
+        ("import json", "import json", {}),
+        ('"records": "rows",', '"records": "rows", "effect": "read",', {"policy": "`effect` is for configuration"}),
+        ('"records": "rows",', '"records": "rows", "policy": {"writes": "allow"},', {"policy": "`policy` is for"}),
+        ('"The latest weather', 'str(__import__("os").getpid()) + "', {"fingerprints": "differs between two loads"}),
+        ("float(reading[2:])", "reading[2:]", {"probe": "does not fit its schema"}),
+    ],
+    ids=["as it is", "claims an effect", "ships a policy", "changes by itself", "breaks its schema"],
+)
+def test_the_example_conforms_and_a_faulty_plugin_does_not(project, old, new, failed):
+    line = "        request = json.loads(line)\n"
+    edit(project.folder / "plugin.py", line, f'{line}        assert not Path("crash").exists()\n')
+    edit(project.folder / "plugin.py", old, new)
+
+    found = project.check("weather", crashing(project))
+
+    assert found.keys() == failed.keys()
+    assert all(words in found[check][0] for check, words in failed.items())

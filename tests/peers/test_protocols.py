@@ -3,18 +3,15 @@
 REST and OData are two processes of SAP's CAP server; GraphQL is json-graphql-server, on graphql-js.
 """
 
-import csv
 import json
-import os
 import re
 from contextlib import ExitStack
 
 import pytest
 
-import install
 from cli import attempts, column, only_result
-from protocol_servers import node, postgres
-from servers import HOST, free_port, proxy
+from protocol_servers import cap, node, node_servers, postgres
+from servers import HOST, proxy
 
 AWKWARD = ["O'Neil 5\" bolt", "50% A+B & C", "Größe 東京 µ", "x' or 'a' eq 'a", "100%25"]
 # A name, a mass in grams and a length in millimetres.
@@ -109,25 +106,8 @@ ODATA_MODEL = """
 
 
 @pytest.fixture(scope="module")
-def modules():
-    packages = ["json-graphql-server@3.3.2", "@sap/cds@9.9.3", "@cap-js/sqlite@2.4.2", "express@4.21.2"]
-    return install.npm(*packages, folder="protocols")
-
-
-def cap(folder, modules, model, rows):
-    (folder / "srv/data").mkdir(parents=True)
-    (folder / "srv/shop.cds").write_text(model)
-    with open(folder / "srv/data/Shop.Parts.csv", "w", encoding="utf-8", newline="") as table:
-        csv.writer(table, lineterminator="\n").writerows(rows)
-    (folder / "node_modules").symlink_to(modules)
-    (folder / "package.json").write_text(json.dumps({"dependencies": {"@sap/cds": "*", "@cap-js/sqlite": "*"}}))
-    port = free_port()
-    env = {**os.environ, "CDS_REQUIRES_DB_DRIVER": "node", "PORT": str(port)}
-    return node(folder, modules / ".bin/cds-serve", "--in-memory", port=port, env=env)
-
-
-@pytest.fixture(scope="module")
-def servers(modules, tmp_path_factory):
+def servers(tmp_path_factory):
+    modules = node_servers()
     rest = [("title", "milligrams", "microns"), *((name, g * 1000, mm * 1000) for name, g, mm in PARTS)]
     odata = [("ID", "Name", "Weight", "Extent")]
     odata += [(key, name, g / 1000, mm / 1000) for key, (name, g, mm) in enumerate(PARTS, 1)]
@@ -145,9 +125,9 @@ def servers(modules, tmp_path_factory):
     values = ", ".join(f"($${name}$$, {g}e-6, {mm}e-3)" for name, g, mm in PARTS)
     table = "CREATE TABLE parts (part_name text PRIMARY KEY, mass_t numeric, length_m numeric);"
     waiting = {
-        "rest": cap(tmp_path_factory.mktemp("rest"), modules, REST_MODEL, rest),
+        "rest": cap(tmp_path_factory.mktemp("rest"), REST_MODEL, rest),
         "graphql": node(folder, modules / ".bin/json-graphql-server", "db.json", "--host", HOST, "--port", "{port}"),
-        "odata": cap(tmp_path_factory.mktemp("odata"), modules, ODATA_MODEL, odata),
+        "odata": cap(tmp_path_factory.mktemp("odata"), ODATA_MODEL, odata),
         "postgres": postgres(f"{table} INSERT INTO parts VALUES {values}"),
     }
     with ExitStack() as stack:
@@ -333,3 +313,13 @@ def test_a_plain_question_needs_no_mapping(project, servers, name, path, questio
     project.configure(f'[sources.api]\nkind = "{name}"\nbase_url = "{servers[name].url}{path}"')
 
     assert [record[field] for record in records(only_result(project.ask(question)))] == [answer]
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_the_adapter_conforms(project, servers, name):
+    configure(project, servers)
+    probe = {"rest": '"getPart", arguments.title = "flange"'}.get(name, json.dumps(ROUTES[name].split(".")[1]))
+    header = f"[sources.{name}]"
+    project.configure(project.config.read_text().replace(header, f"{header}\nprobe = {{ endpoint = {probe} }}"))
+
+    assert project.check(name, servers[name].stopped()) == {}

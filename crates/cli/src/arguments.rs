@@ -137,6 +137,21 @@ pub enum Command {
         /// The source
         #[arg(value_name = "SOURCE")]
         name: String,
+        /// The port of http://127.0.0.1:PORT/callback, for a client that was registered with one
+        #[arg(long, value_name = "PORT")]
+        port: Option<u16>,
+        /// A further scope to ask for
+        #[arg(long = "scope", value_name = "SCOPE")]
+        scopes: Vec<String>,
+    },
+    /// Test a source against what every adapter and plugin must do; it calls only the source's probe
+    Check {
+        /// The source
+        #[arg(value_name = "SOURCE")]
+        name: String,
+        /// Then wait while you stop the source, and test that this is seen as an outage
+        #[arg(long)]
+        outage: bool,
     },
     /// Propose mappings, as configuration to read and paste; nothing is applied
     Suggest,

@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use schemarouter::{Arguments, Problem, ProblemKind, Progress, Router, read_text};
+use schemarouter_server::failure;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 use crate::arguments::{Batch, parse_json};
-use crate::output::{failure, print};
+use crate::output::print;
 use crate::terminal::Bar;
 
 #[derive(Deserialize)]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::CommandFactory;
+use schemarouter::sources::Login;
 use schemarouter::{
     Answer, Builder, Call, Caller, Config, Labelled, Problem, ProblemKind, Progress, Router, Search, Status, read_text,
 };
@@ -49,14 +50,27 @@ pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
             output.show(&shown, |_| running.iter().map(|dashboard| format!("{}\n", dashboard.url)).collect());
             Ok(0)
         }
-        Command::Login { name } => {
+        Command::Login { name, port, scopes } => {
+            let login = Login { port: port.unwrap_or_default(), scopes: scopes.clone() };
             builder(&cli)?
-                .login(name, |url| {
+                .login(name, &login, |url| {
                     eprintln!("To sign in, open this address in your browser:\n\n{}\n", render::safe(url))
                 })
                 .await?;
             output.show(&json!({"status": Status::Ok}), |_| format!("Signed in to `{name}`."));
             Ok(0)
+        }
+        Command::Check { name, outage } => {
+            let mut checked = builder(&cli)?.check(name).await?;
+            if *outage {
+                eprintln!("Stop `{name}` now, then press Enter.");
+                // With no input there is nothing to wait for.
+                let _ = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await;
+                checked.expect_outage().await;
+            }
+            let report = checked.report();
+            output.show(&report, render::conformance);
+            Ok(exit_code(report.status, None))
         }
         Command::Lock => {
             let accepted = builder(&cli)?.lock().await?;

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use schemarouter::{Problem, ProblemKind, Status};
+use schemarouter_server::failure;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::render;
 
@@ -31,11 +31,6 @@ pub fn exit_code(status: Status, problem: Option<&Problem>) -> u8 {
 /// Writes a line, and says whether anyone is still reading. A closed pipe is no error.
 pub fn print(text: &str) -> bool {
     writeln!(std::io::stdout().lock(), "{}", text.trim_end()).is_ok()
-}
-
-/// A failure as JSON, with the lists that a program would look for left empty.
-pub fn failure(problem: &Problem) -> serde_json::Value {
-    json!({"status": problem.kind.status(), "results": [], "candidates": [], "error": problem})
 }
 
 impl Output {

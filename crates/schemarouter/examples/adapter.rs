@@ -8,12 +8,13 @@ use async_trait::async_trait;
 use schemarouter::contract::{Output, Parameter, Route, Schema};
 use schemarouter::runtime::{Authorized, Binding, CallError, Link, Reply};
 use schemarouter::sources::{Adapter, Loaded, Settings};
-use schemarouter::{Config, Effect, Problem, Router};
+use schemarouter::{Builder, Config, Effect, Problem, Router};
 use serde_json::json;
 
 const CONFIG: &str = r#"
     [sources.house]
     kind = "thermometers"
+    probe = { endpoint = "reading", arguments = { room = "cellar" } }
 
     [concepts]
     room = { values = { kitchen = [], cellar = [] } }
@@ -48,9 +49,12 @@ impl Binding for Thermometers {
     }
 }
 
+fn builder() -> Result<Builder, Problem> {
+    Ok(Router::builder(Config::parse(CONFIG, "")?).adapter("thermometers", Thermometers))
+}
+
 async fn ask(question: &str) -> Result<serde_json::Value, Problem> {
-    let router = Router::builder(Config::parse(CONFIG, "")?).adapter("thermometers", Thermometers).build().await?;
-    Ok(json!(router.ask(question).await))
+    Ok(json!(builder()?.build().await?.ask(question).await))
 }
 
 #[tokio::main]
@@ -64,4 +68,11 @@ async fn main() -> Result<(), Problem> {
 async fn the_reading_comes_in_the_concepts_unit() {
     let answer = ask("temperature of the cellar").await.unwrap();
     assert_eq!(answer["results"][0]["data"][0]["temperature"].as_f64(), Some(10.0), "{answer}");
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn it_does_what_every_adapter_must() {
+    let report = builder().unwrap().check("house").await.unwrap().report();
+    assert_eq!(report.status, schemarouter::Status::Ok, "{report:#?}");
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use schemarouter_contract::Problem;
+use schemarouter_contract::{Problem, ProblemKind};
 use schemarouter_runtime::{Approver, Engine, Extensions, Hook, Policy, Secrets, State, Store, TraceSink};
 use schemarouter_sources::{self as sources, Adapter, LastKnown};
 use tokio::sync::watch;
@@ -15,7 +15,7 @@ use crate::loading::{Catalogue, Loader};
 use crate::pinning::{Pins, SavedCatalog};
 use crate::router::Shared;
 use crate::traces::{Collector, Lines};
-use crate::{Config, DecisionBackend, Progress, Router};
+use crate::{Checked, Config, DecisionBackend, Progress, Router};
 
 /// What a host adds to a configuration.
 pub struct Builder {
@@ -125,14 +125,38 @@ impl Builder {
 
     /// Signs in to a remote MCP server. `open` is given the address that the user must visit.
     #[cfg(feature = "mcp")]
-    pub async fn login(self, source: &str, open: impl FnOnce(&str) + Send) -> Result<(), Problem> {
+    pub async fn login(
+        self,
+        source: &str,
+        login: &sources::Login,
+        open: impl FnOnce(&str) + Send,
+    ) -> Result<(), Problem> {
+        sources::Mcp::login(&self.prepare_alone(source)?.0, login, open).await
+    }
+
+    /// Tests one source against what every adapter must do. The only call that it sends is the source's `probe`.
+    pub async fn check(self, source: &str) -> Result<Checked, Problem> {
+        let (settings, adapter) = self.prepare_alone(source)?;
+        // The lock file, and a running gateway's policy, cooldowns and trace file, have no part in this.
+        let plain = Router::builder(self.config.clone()).policy(Policy::default());
+        let apart =
+            Self { ignores_lock: true, state: Some(Arc::default()), trace_file: None, cache: self.cache, ..plain };
+        Checked::run(apart, &self.config, settings, adapter).await
+    }
+
+    /// One source's settings and adapter, with no last known description to fall back on.
+    fn prepare_alone(&self, source: &str) -> Result<(sources::Settings, Arc<dyn Adapter>), Problem> {
         let loader = Loader {
-            adapters: Arc::new(self.adapters),
+            adapters: Arc::new(self.adapters.clone()),
             secrets: Secrets::default(),
             last_known: None,
             changed: tokio::sync::mpsc::unbounded_channel().0,
         };
-        sources::Mcp::login(&loader.prepare(&self.config, source)?.0.settings, open).await
+        let (prepared, adapter) = loader.prepare(&self.config, source)?;
+        match prepared.unset {
+            Some(cure) => Err(ProblemKind::Unbound.because(format!("the source `{source}` is unbound: {cure}"))),
+            None => Ok((prepared.settings, adapter)),
+        }
     }
 
     /// Loads every source, and writes a new lock file over whatever is there, even one that cannot be read.

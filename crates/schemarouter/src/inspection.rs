@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use schemarouter_contract::{Contract, Effect, Health, Problem, Qualifier, RouteId, Status, Unit};
+use schemarouter_contract::{Contract, Effect, Health, Problem, ProblemKind, Qualifier, RouteId, Status, Unit};
 use schemarouter_runtime::{Link, Run, Visibility};
 use schemarouter_sources::Skipped;
 use serde::Serialize;
@@ -148,7 +148,14 @@ impl Router {
 }
 
 fn report(run: &Run, loaded: &LoadedSource, contracts: &[Arc<Contract>], check_schemas: bool) -> SourceReport {
-    let (source, link) = (loaded.part.source(), loaded.access.link());
+    let source = loaded.part.source();
+    // A source that waits for a sign-in is tried again like one that is down, but it is not at fault.
+    let link = &match loaded.access.link() {
+        Link::Down(problem) if problem.kind == ProblemKind::Unbound => {
+            Link::Unbound(problem.message.trim_start_matches(&format!("the source `{}`: ", source.name)).to_owned())
+        }
+        link => link.clone(),
+    };
     let healths: Vec<Health> = contracts.iter().map(|contract| run.health(contract)).collect();
     let health = match link {
         Link::Down(_) => Health::Unavailable,

@@ -37,6 +37,7 @@
 mod builder;
 mod cache;
 mod config;
+mod conformance;
 mod decision;
 mod evaluation;
 mod files;
@@ -55,6 +56,7 @@ use schemarouter_runtime::lock;
 
 pub use builder::Builder;
 pub use config::{CONFIG_FILE, Config, looks_secret};
+pub use conformance::{Check, Checked, Conformance, Verdict};
 pub use decision::DecisionBackend;
 pub use evaluation::{Evaluation, Labelled, Miss};
 pub use files::{private_folder, read_text, write_atomically};

@@ -17,6 +17,7 @@ mod serve;
 
 use schemarouter::runtime::lock;
 
+pub use operations::failure;
 pub use operator::{Dashboard, dashboards};
 pub use serve::{serve_http, serve_stdio};
 

@@ -15,8 +15,9 @@ use crate::{compact, cursors};
 const SHOWN_FIELDS: usize = 10;
 const DESCRIBED_FIELDS: usize = 300;
 
-pub(crate) fn failure(problem: &Problem) -> Value {
-    json!({"status": problem.kind.status(), "results": [], "error": problem})
+/// A failure as JSON, with the lists that a program would look for left empty.
+pub fn failure(problem: &Problem) -> Value {
+    json!({"status": problem.kind.status(), "results": [], "candidates": [], "error": problem})
 }
 
 fn count(arguments: &Value, name: &str, default: usize) -> usize {

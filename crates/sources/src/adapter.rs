@@ -30,6 +30,7 @@ pub trait LastKnown: Send + Sync {
 }
 
 /// A source's routes and the means to call them.
+#[derive(Clone)]
 pub struct Loaded {
     /// Its routes.
     pub routes: Vec<Route>,
@@ -152,7 +153,8 @@ impl Settings {
             };
         let kind = if error.is_unavailability() { ProblemKind::Unavailable } else { ProblemKind::Source };
         let cause = self.secrets.redact(&format!("cannot read {place}: {error}")).into_owned();
-        let problem = kind.because(schemarouter_contract::text::clip(&cause, 600));
+        let upstream_status = if let CallError::Status { status, .. } = error { Some(status) } else { None };
+        let problem = Problem { upstream_status, ..kind.because(schemarouter_contract::text::clip(&cause, 600)) };
         let text = recalled().filter(|_| error.is_unavailability()).ok_or_else(|| problem.clone())?;
         *lock(&self.outage) = Some(problem);
         Ok(text)

@@ -25,7 +25,7 @@ pub use formula::Formula;
 pub use graphql::GraphQl;
 pub use http::{Auth, Network};
 #[cfg(feature = "mcp")]
-pub use mcp::Mcp;
+pub use mcp::{Login, Mcp};
 pub use odata::OData;
 pub use openapi::OpenApi;
 pub use openrpc::OpenRpc;

@@ -1,6 +1,6 @@
 //! OpenRPC. Nothing standard says whether a method writes, so each is unclassified until configuration says.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -82,9 +82,14 @@ impl Adapter for OpenRpc {
                 |flaw| Err(flaw.to_owned()),
             )
         };
+        let mut names = HashSet::new();
         for (endpoint, draft) in drafts {
             let route = draft.and_then(|(method, parameters, result)| {
                 let text = |key: &str| method[key].as_str().unwrap_or_default().to_owned();
+                let name = method["name"].as_str().filter(|name| !name.is_empty()).ok_or("it has no `name`")?;
+                if !names.insert(name.to_owned()) {
+                    return Err("an earlier method has the same name".to_owned());
+                }
                 let order = (text("paramStructure") == "by-position")
                     .then(|| parameters.iter().map(|(name, ..)| name.clone()).collect::<Vec<_>>());
                 let route = Route {
@@ -99,11 +104,7 @@ impl Adapter for OpenRpc {
                         .into_iter()
                         .map(|root| Ok(Output { when: "result".to_owned(), schema: schema(root)? }))
                         .collect::<Result<_, String>>()?,
-                    ..Route::new(
-                        &settings.source,
-                        method["name"].as_str().ok_or("it has no `name`")?,
-                        Effect::Unclassified,
-                    )
+                    ..Route::new(&settings.source, name, Effect::Unclassified)
                 };
                 positional.extend(order.map(|order| (text("name"), order)));
                 Ok(route)

@@ -10,7 +10,7 @@ use schemarouter::Status;
 
 pub use answer::{answer, plan};
 pub use catalogue::{contract, inspection, search};
-pub use review::{drift, evaluation, suggestions};
+pub use review::{conformance, drift, evaluation, suggestions};
 
 /// `text` with every character that could steer a terminal, or reorder what is shown, spelled out.
 pub fn safe(text: &str) -> String {

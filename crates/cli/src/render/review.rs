@@ -1,10 +1,17 @@
-//! What a person is asked to review: drift, suggestions and missed questions.
+//! What a person is asked to review: drift, checks, suggestions and missed questions.
 
 use console::style;
 use schemarouter::contract::text;
-use schemarouter::{Drift, Evaluation, Severity, Suggestions};
+use schemarouter::{Check, Conformance, Drift, Evaluation, Severity, Suggestions};
 
 use super::{components, dim, heading, safe, table, warn};
+
+pub fn conformance(report: &Conformance) -> String {
+    let row = |check: &Check| {
+        vec![check.name.to_owned(), check.verdict.to_string().replace('_', " "), check.details.join("\n")]
+    };
+    table(&["check", "verdict", "details"], report.checks.iter().map(row))
+}
 
 pub fn drift(drift: &Drift) -> String {
     warn(&drift.unread);

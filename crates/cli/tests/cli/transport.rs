@@ -155,3 +155,23 @@ async fn a_planted_secret_appears_nowhere_even_when_it_is_echoed() {
     assert!(everything.contains("Made for [redacted]") && !everything.contains("s3cr3t"));
     assert_eq!(upstream.requests().await[1].headers["authorization"], format!("Bearer {SECRET}"));
 }
+
+#[tokio::test]
+async fn a_credential_that_would_never_be_sent_is_refused() {
+    let upstream = Upstream::with(json!({})).await;
+    let (key, client) = ("api_key = 'abcdefgh'", "client_id = 'me', client_secret = 'abcdefgh'");
+    for (kind, auth, cure) in [
+        ("odata", key, "`headers` or `query`"),
+        ("mcp", key, "`headers` or `query`"),
+        ("graphql", client, "`token_url`"),
+        ("openrpc", "client_id = 'me'", "`client_secret`"),
+    ] {
+        let config = format!("[sources.api]\nkind = '{kind}'\nurl = '{}'\nauth = {{ {auth} }}", upstream.url());
+        assert_error(&Project::new(&config).json(&["inspect"]), "config", &["line 4", cure]);
+    }
+    for auth in [key, client] {
+        let project = Project::api(&upstream.document(pets()), &format!("auth = {{ {auth} }}"));
+        assert_error(&project.call("api.getPet", json!({"id": 1})), "unbound", &["no security scheme"]);
+    }
+    assert!(upstream.requests().await.is_empty());
+}

@@ -245,3 +245,16 @@ async fn overlays_selections_defaults_and_further_files_shape_the_routes() {
     assert_error(&project.call("api.it", json!({})), "invalid_reply", &["maximum of 2"]);
     assert_eq!(upstream.targets().await, ["/accounts/7"]);
 }
+
+#[tokio::test]
+async fn routes_are_included_and_excluded_by_glob_path_and_method() {
+    let document = Upstream::with(json!({})).await.document(crate::project::pets());
+    for (selection, effects) in [
+        ("include = { routes = 'get*' }", json!({"read": 1})),
+        ("include = { routes = '/pets/*' }", json!({"read": 1, "destructive": 1})),
+        ("include = { routes = '/pets/*', methods = ['delete', 'post'] }", json!({"destructive": 1})),
+        ("include = { routes = '*Pet' }\nexclude = { methods = 'DELETE' }", json!({"read": 1, "write": 1})),
+    ] {
+        assert_eq!(Project::api(&document, selection).json(&["inspect"])["sources"][0]["effects"], effects);
+    }
+}

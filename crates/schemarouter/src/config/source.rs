@@ -39,7 +39,26 @@ pub(super) fn check(name: &str, source: &file::Source, origin: &Origin) -> Resul
         _ if source.timeout.is_some_and(|span| span.0.is_zero()) => {
             needs("a `timeout` of zero lets no call through; give a longer one")
         }
-        _ => Ok(()),
+        _ => misplaced_auth(source).map_or(Ok(()), |cure| Err(origin.fault(&["sources", name, "auth"], cure))),
+    }
+}
+
+/// Why `auth` would never be sent. Only an OpenAPI document says where a key goes, or where tokens come from.
+fn misplaced_auth(source: &file::Source) -> Option<&'static str> {
+    let Some(Either::Table(auth)) = &source.auth else { return None };
+    let has_no_schemes = matches!(source.kind.as_str(), "graphql" | "odata" | "openrpc" | "optimade");
+    let is_mcp = matches!(source.kind.as_str(), "mcp" | "plugin");
+    let is_for_login = is_mcp && auth.token_url.is_none();
+    match () {
+        () if source.kind == "sql" => Some("a database takes its user and password in `database`; put them there"),
+        () if is_mcp && source.command.is_some() => Some("a program takes its credentials in `env`; put them there"),
+        () if auth.api_key.is_some() && (has_no_schemes || is_mcp) => {
+            Some("nothing says where this kind of source takes a key; put it under `headers` or `query`")
+        }
+        () if auth.client_id.is_none() || is_for_login => None,
+        () if auth.client_secret.is_none() => Some("it needs `client_secret` beside `client_id`"),
+        () if auth.token_url.is_none() && has_no_schemes => Some("it needs `token_url`, where tokens come from"),
+        () => None,
     }
 }
 
@@ -122,24 +141,18 @@ impl Filler<'_> {
         };
         let token_url = self.url("auth", auth.token_url.as_ref())?;
         let mut fill = |key: &str, text: &str| self.fill(key, text, key == "secret");
-        Ok(
-            match (
-                &auth.api_key,
-                &auth.bearer,
-                auth.username.as_ref().zip(auth.password.as_ref()),
-                auth.client_id.as_ref().zip(auth.client_secret.as_ref()),
-            ) {
-                (Some(key), None, None, None) => fill("secret", key).map(Auth::ApiKey),
-                (None, Some(token), None, None) => fill("secret", token).map(Auth::Bearer),
-                (None, None, Some((user, password)), None) => fill("", user)
-                    .zip(fill("secret", password))
-                    .map(|(username, password)| Auth::Basic { username, password }),
-                (None, None, None, Some((id, secret))) => fill("", id)
-                    .zip(fill("secret", secret))
-                    .map(|(id, secret)| Auth::Client { id, secret, token_url, scopes: auth.scopes.clone() }),
-                _ => return Err(invalid()),
-            },
-        )
+        Ok(match (&auth.api_key, &auth.bearer, auth.username.as_ref().zip(auth.password.as_ref()), &auth.client_id) {
+            (Some(key), None, None, None) => fill("secret", key).map(Auth::ApiKey),
+            (None, Some(token), None, None) => fill("secret", token).map(Auth::Bearer),
+            (None, None, Some((user, password)), None) => fill("", user)
+                .zip(fill("secret", password))
+                .map(|(username, password)| Auth::Basic { username, password }),
+            (None, None, None, Some(id)) => {
+                let secret = auth.client_secret.as_ref().and_then(|secret| fill("secret", secret));
+                fill("", id).map(|id| Auth::Client { id, secret, token_url, scopes: auth.scopes.clone() })
+            }
+            _ => return Err(invalid()),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod concurrency;
+mod conformance;
 mod extensions;
 mod garbage;
 mod health;

@@ -1,17 +1,14 @@
-//! Signing in: where configured credentials go, and OAuth 2 tokens for client credentials.
+//! Credentials, and where in a request they go.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use schemarouter_runtime::{CallError, Secrets};
-use serde::Deserialize;
-use tokio::sync::Mutex;
 use url::Url;
 
-const MAX_TOKEN_REPLY_BYTES: u64 = 1 << 20;
+use super::Network;
 
 /// A source's credentials. Where they go is for its document's security schemes to say.
 #[derive(Clone)]
@@ -29,12 +26,12 @@ pub enum Auth {
         /// The password.
         password: String,
     },
-    /// OAuth 2 client credentials. Tokens are fetched and renewed as needed.
+    /// An OAuth 2 client. With a secret and a token URL it fetches tokens as needed; else it is for `login`.
     Client {
         /// The client's id.
         id: String,
-        /// The client's secret.
-        secret: String,
+        /// The client's secret, unless it is a public one.
+        secret: Option<String>,
         /// Where tokens come from, in place of what the document says.
         token_url: Option<Url>,
         /// The scopes to ask for.
@@ -55,19 +52,37 @@ pub(crate) enum Scheme {
 }
 
 impl Scheme {
-    /// Whether the configuration has a credential for this.
-    pub fn is_met_by(&self, network: &super::Network) -> bool {
-        let has_header = |name: &str| network.headers.keys().any(|own| own.eq_ignore_ascii_case(name));
-        match (self, &network.auth) {
-            (Self::Header(_) | Self::Query(_) | Self::Cookie(_), Some(Auth::ApiKey(_)))
-            | (Self::Basic, Some(Auth::Basic { .. })) => true,
-            (Self::Bearer | Self::OAuth(_), Some(Auth::Bearer(_) | Auth::Client { token_url: Some(_), .. })) => true,
-            (Self::OAuth(Some(_)), Some(Auth::Client { .. })) => true,
-            (Self::Header(name), _) => has_header(name),
-            (Self::Query(name), _) => network.query.contains_key(name),
-            (Self::Cookie(_), _) => has_header("cookie"),
-            (Self::Basic | Self::Bearer | Self::OAuth(_), _) => has_header("authorization"),
+    /// The header, query parameter or cookie that takes the key, if it is one for a key.
+    pub fn key_name(&self) -> Option<&str> {
+        if let Self::Header(name) | Self::Query(name) | Self::Cookie(name) = self { Some(name) } else { None }
+    }
+
+    pub(super) fn token_url(&self) -> Option<&Url> {
+        if let Self::OAuth(url) = self { url.as_ref() } else { None }
+    }
+
+    /// Whether `headers` or `query` holds its credential.
+    pub fn is_met_by_hand(&self, network: &Network) -> bool {
+        match self {
+            Self::Header(name) => network.has_header(name),
+            Self::Query(name) => network.query.contains_key(name),
+            Self::Cookie(name) => network.headers.iter().any(|(header, value)| {
+                header.eq_ignore_ascii_case("cookie")
+                    && value.split(';').any(|cookie| cookie.trim().split('=').next() == Some(name))
+            }),
+            Self::Basic | Self::Bearer | Self::OAuth(_) => network.has_header("authorization"),
         }
+    }
+
+    /// Whether `auth` is its credential.
+    pub fn takes(&self, auth: &Auth) -> bool {
+        matches!(
+            (self, auth),
+            (Self::Header(_) | Self::Query(_) | Self::Cookie(_), Auth::ApiKey(_))
+                | (Self::Basic, Auth::Basic { .. })
+                | (Self::Bearer | Self::OAuth(_), Auth::Bearer(_) | Auth::Client { token_url: Some(_), .. })
+                | (Self::OAuth(Some(_)), Auth::Client { .. })
+        )
     }
 
     /// The line of configuration that would meet it.
@@ -84,127 +99,49 @@ impl Scheme {
     }
 }
 
-pub(crate) struct SignIn {
-    auth: Option<Auth>,
-    secrets: Secrets,
-    /// With the moment when it is due for renewal.
-    token: Mutex<Option<(String, Instant)>>,
-}
-
-impl SignIn {
-    pub fn new(auth: Option<Auth>, secrets: &Secrets) -> Self {
-        match &auth {
-            Some(Auth::ApiKey(secret) | Auth::Bearer(secret)) => secrets.add(secret),
-            Some(Auth::Basic { username, password } | Auth::Client { id: username, secret: password, .. }) => {
+impl Auth {
+    pub(crate) fn add_to(&self, secrets: &Secrets) {
+        match self {
+            Self::ApiKey(secret) | Self::Bearer(secret) => secrets.add(secret),
+            Self::Basic { username, password } | Self::Client { id: username, secret: Some(password), .. } => {
                 secrets.add(password);
                 secrets.add(&format!("{username}:{password}"));
             }
-            Some(Auth::None) | None => {}
+            Self::None | Self::Client { .. } => {}
         }
-        Self { auth, secrets: secrets.clone(), token: Mutex::default() }
     }
 
-    pub async fn has_token(&self) -> bool {
-        matches!(self.auth, Some(Auth::Client { .. })) && self.token.lock().await.is_some()
+    /// Whether it can be sent only where a document's security scheme says.
+    pub(crate) fn needs_scheme(&self) -> bool {
+        matches!(self, Self::ApiKey(_) | Self::Client { token_url: None, .. })
     }
 
-    pub async fn forget_token(&self) {
-        *self.token.lock().await = None;
-    }
-
-    /// Adds the credentials that `schemes` ask for.
-    pub async fn apply(
+    /// Adds it to a request. A client is not sent itself: its token is, as a bearer's.
+    pub(super) fn place(
         &self,
-        client: &reqwest::Client,
-        schemes: Option<&[Scheme]>,
+        schemes: &[Scheme],
         headers: &mut HeaderMap,
         query: &mut BTreeMap<String, String>,
     ) -> Result<(), CallError> {
-        let schemes = schemes.unwrap_or_default();
-        let mut set = |name: &str, value: String| {
-            let invalid = || {
-                CallError::Unsendable(format!("the credential for `{name}` has a character that HTTP does not allow"))
-            };
-            let mut value = HeaderValue::from_str(&value).map_err(|_| invalid())?;
-            value.set_sensitive(true);
-            merge(headers, HeaderMap::from_iter([(HeaderName::try_from(name).map_err(|_| invalid())?, value)]));
-            Ok(())
-        };
-        match &self.auth {
-            None | Some(Auth::None) => Ok(()),
-            Some(Auth::Bearer(token)) => set("authorization", format!("Bearer {token}")),
-            Some(Auth::Basic { username, password }) => {
-                set("authorization", format!("Basic {}", STANDARD.encode(format!("{username}:{password}"))))
+        let (name, value) = match (self, schemes.iter().find(|scheme| scheme.key_name().is_some())) {
+            (Self::Bearer(token), _) => ("authorization", format!("Bearer {token}")),
+            (Self::Basic { username, password }, _) => {
+                ("authorization", format!("Basic {}", STANDARD.encode(format!("{username}:{password}"))))
             }
-            Some(Auth::ApiKey(key)) => match schemes
-                .iter()
-                .find(|scheme| matches!(scheme, Scheme::Header(_) | Scheme::Query(_) | Scheme::Cookie(_)))
-            {
-                Some(Scheme::Header(name)) => set(name, key.clone()),
-                Some(Scheme::Cookie(name)) => set("cookie", format!("{name}={key}")),
-                other => {
-                    query.extend(other.into_iter().filter_map(|scheme| {
-                        if let Scheme::Query(name) = scheme { Some((name.clone(), key.clone())) } else { None }
-                    }));
-                    Ok(())
-                }
-            },
-            Some(Auth::Client { id, secret, token_url, scopes }) => {
-                let declared =
-                    schemes.iter().find_map(|scheme| if let Scheme::OAuth(url) = scheme { url.as_ref() } else { None });
-                match token_url.as_ref().or(declared) {
-                    Some(url) => {
-                        set("authorization", format!("Bearer {}", self.token(client, url, (id, secret), scopes).await?))
-                    }
-                    None => Ok(()),
-                }
+            (Self::ApiKey(key), Some(Scheme::Header(name))) => (name.as_str(), key.clone()),
+            (Self::ApiKey(key), Some(Scheme::Cookie(name))) => ("cookie", format!("{name}={key}")),
+            (Self::ApiKey(key), Some(Scheme::Query(name))) => {
+                query.insert(name.clone(), key.clone());
+                return Ok(());
             }
-        }
-    }
-
-    /// Holding the lock while fetching means that many calls at once fetch one token.
-    async fn token(
-        &self,
-        client: &reqwest::Client,
-        url: &Url,
-        (id, secret): (&str, &str),
-        scopes: &[String],
-    ) -> Result<String, CallError> {
-        #[derive(Deserialize)]
-        struct Granted {
-            access_token: String,
-            expires_in: Option<serde_json::Value>,
-        }
-        let mut kept = self.token.lock().await;
-        if let Some((token, _)) = kept.as_ref().filter(|(_, due)| *due > Instant::now()) {
-            return Ok(token.clone());
-        }
-        let scope = scopes.join(" ");
-        let form: Vec<_> = [("grant_type", "client_credentials"), ("scope", &scope)]
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .collect();
-        let request = client
-            .post(url.clone())
-            .header(header::ACCEPT, "application/json")
-            .basic_auth(super::escape(id), Some(super::escape(secret)))
-            .form(&form);
-        // The call itself has not been sent, whatever becomes of this one.
-        let failed = |error: CallError| match error.is_unavailability() {
-            true => CallError::Unreachable(format!("no token from {}: {error}", super::shown(url))),
-            false => CallError::Reported(format!("no token from {}: {error}; check `auth`", super::shown(url))),
+            _ => return Ok(()),
         };
-        let response = request.send().await.map_err(|error| failed(super::transport_error(error, url)))?;
-        let body = super::read(response, MAX_TOKEN_REPLY_BYTES).await.map_err(failed)?.body;
-        let granted: Granted = serde_json::from_slice(&body)
-            .map_err(|_| failed(CallError::Invalid("it has no `access_token`".to_owned())))?;
-        self.secrets.add(&granted.access_token);
-        let seconds = granted
-            .expires_in
-            .and_then(|seconds| schemarouter_contract::text::plain(&seconds).parse::<u32>().ok())
-            .unwrap_or(3600);
-        *kept = Some((granted.access_token.clone(), Instant::now() + Duration::from_secs(seconds.into()).mul_f32(0.9)));
-        Ok(granted.access_token)
+        let invalid =
+            || CallError::Unsendable(format!("the credential for `{name}` has a character that HTTP does not allow"));
+        let mut value = HeaderValue::from_str(&value).map_err(|_| invalid())?;
+        value.set_sensitive(true);
+        merge(headers, HeaderMap::from_iter([(HeaderName::try_from(name).map_err(|_| invalid())?, value)]));
+        Ok(())
     }
 }
 

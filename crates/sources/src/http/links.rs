@@ -3,6 +3,10 @@
 use reqwest::header::{self, HeaderMap};
 use url::{Host, Url};
 
+/// The warning for a next link that [`on_own_origin`] refuses, or that was followed before.
+pub(crate) const UNFOLLOWED: &str =
+    "the link to the next page leads to another origin or back to an earlier page, so it was not followed";
+
 fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),

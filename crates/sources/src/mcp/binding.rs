@@ -10,7 +10,8 @@ use schemarouter_contract::{Contract, Effect, text};
 use schemarouter_runtime::{Authorized, Binding, CallError, Reply};
 use serde_json::{Value, json};
 
-use super::connection::{Connection, with_last_words};
+use super::child::with_last_words;
+use super::connection::Connection;
 use super::errors;
 
 /// How often a server may ask to be called again with only its own state.
@@ -27,15 +28,21 @@ pub(super) struct McpBinding {
 #[async_trait]
 impl Binding for McpBinding {
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
-        match self.send(&call).await {
+        let outcome = match self.send(&call).await {
             // A tool could say the same after it has acted, so only a read goes again, on a new session.
             Err(CallError::Interrupted(cause))
                 if cause == errors::UNKNOWN_SESSION && call.contract().effect == Effect::Read =>
             {
                 self.send(&call).await
             }
+            // A request that got 401 did nothing, and there may be a newer token or sign-in by now.
+            Err(CallError::Status { status: 401, .. }) => {
+                self.connection.start_afresh().await;
+                self.send(&call).await
+            }
             outcome => outcome,
-        }
+        };
+        outcome.map_err(|error| self.connection.explain(error))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use schemarouter_runtime::{CallError, lock};
 use tokio::io::AsyncReadExt;
@@ -85,7 +86,7 @@ impl Program {
 
 impl Process {
     /// The last lines that it wrote to standard error, which usually say why it ended.
-    pub fn last_words(&self) -> String {
+    fn last_words(&self) -> String {
         let bytes: Vec<u8> = lock(&self.stderr).iter().copied().collect();
         let text = String::from_utf8_lossy(&bytes);
         // The first line may be cut, perhaps in the middle of a secret.
@@ -99,6 +100,18 @@ impl Process {
         } else {
             format!("; it said: {}", lines[lines.len().saturating_sub(3)..].join(" / "))
         }
+    }
+}
+
+/// An outage, with what the process said as it ended.
+pub(super) async fn with_last_words(error: CallError, process: Option<&Process>) -> CallError {
+    let Some(process) = process.filter(|_| error.is_unavailability()) else { return error };
+    // Its standard error is read by another task, which may be a moment behind.
+    tokio::time::sleep(Duration::from_millis(30)).await;
+    match error {
+        CallError::Unreachable(cause) => CallError::Unreachable(cause + &process.last_words()),
+        CallError::Interrupted(cause) => CallError::Interrupted(cause + &process.last_words()),
+        other => other,
     }
 }
 

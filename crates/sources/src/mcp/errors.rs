@@ -4,13 +4,13 @@ use std::error::Error;
 
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
+use rmcp::transport::auth::AuthError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
+use schemarouter_contract::text;
 use schemarouter_runtime::{CallError, MAX_REPLY_BYTES};
 
-use crate::http::retry_after;
+use crate::http::{cause, retry_after, transport_error};
 
-/// How the message of an error that signing in would cure ends.
-pub(super) const SIGN_IN: &str = "it needs sign-in";
 pub(super) const UNKNOWN_SESSION: &str = "the server has forgotten the session";
 
 /// Many servers that have restarted say this with their transport's own error code, in place of a 404.
@@ -35,7 +35,6 @@ pub(super) fn of_call(error: &ServiceError) -> CallError {
 /// No call has been sent yet, so nothing here leaves an outcome unknown.
 pub(super) fn of_start(error: &ClientInitializeError) -> CallError {
     match error {
-        _ if error.is_authorization_required() => CallError::Reported(SIGN_IN.to_owned()),
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => of_start(fallback),
         ClientInitializeError::TransportError { error, .. } => before_sending(of_transport(&*error.error)),
         ClientInitializeError::ConnectionClosed(_) => {
@@ -49,27 +48,66 @@ pub(super) fn before_sending(error: CallError) -> CallError {
     if error.is_unavailability() { CallError::Unreachable(error.to_string()) } else { error }
 }
 
+fn status(status: u16, body: impl Into<String>) -> CallError {
+    CallError::Status { status, retry_after: None, body: body.into() }
+}
+
+/// The call has not been sent, or has been turned away.
+pub(super) fn of_sign_in(error: &AuthError) -> CallError {
+    match error {
+        AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => status(401, ""),
+        AuthError::TokenRefreshFailed(said)
+            if said.contains("invalid_client") || said.contains("unauthorized_client") =>
+        {
+            status(401, "")
+        }
+        AuthError::CredentialStoreError(cause) => CallError::Reported(cause.clone()),
+        other => CallError::Unreachable(format!("its sign-in cannot be used now: {}", sign_in_cause(other))),
+    }
+}
+
+pub(super) fn sign_in_cause(error: &AuthError) -> String {
+    match error {
+        AuthError::RegistrationFailed(_) => {
+            let said = error.to_string();
+            let said = text::clip(said.lines().next().unwrap_or_default(), 300);
+            format!("{said}; if the server wants clients registered by hand, set `auth = {{ client_id = \"…\" }}`")
+        }
+        _ if error.source().is_some() => format!("{error}: {}", cause(error)),
+        _ => error.to_string(),
+    }
+}
+
 fn of_transport(error: &(dyn Error + 'static)) -> CallError {
-    let innermost = std::iter::successors(Some(error), |error| (*error).source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default();
     match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(StreamableHttpError::HttpStatus(error)) => CallError::Status {
             status: error.status,
             retry_after: error.retry_after.as_deref().and_then(retry_after),
-            body: String::new(),
+            body: "it is failing or overloaded".to_owned(),
         },
-        Some(StreamableHttpError::Client(error)) if error.is_connect() => {
-            CallError::Unreachable(format!("cannot connect: {innermost}"))
-        }
-        Some(StreamableHttpError::Auth(_) | StreamableHttpError::AuthRequired(_)) => {
-            CallError::Reported(SIGN_IN.to_owned())
+        Some(StreamableHttpError::Client(error)) => transport_error(error),
+        Some(StreamableHttpError::Auth(error)) => of_sign_in(error),
+        Some(StreamableHttpError::AuthRequired(_)) => status(401, ""),
+        Some(StreamableHttpError::InsufficientScope(error)) => {
+            let scope = error.required_scope.as_ref().map(|scope| format!(" `{scope}`")).unwrap_or_default();
+            status(
+                403,
+                format!("the token lacks the scope{scope}; ask for it with `login --scope`, or in `auth.scopes`"),
+            )
         }
         Some(StreamableHttpError::ResponseBodyTooLarge { .. }) => CallError::TooLarge(MAX_REPLY_BYTES),
-        Some(
-            error @ (StreamableHttpError::UnexpectedServerResponse(_) | StreamableHttpError::UnexpectedContentType(_)),
-        ) => CallError::Reported(error.to_string()),
-        _ => CallError::Interrupted(format!("the connection broke: {innermost}")),
+        // The SDK gives any other status only as text: `HTTP 404 Not Found: BODY`.
+        Some(error @ StreamableHttpError::UnexpectedServerResponse(said)) => {
+            match said
+                .strip_prefix("HTTP ")
+                .and_then(|rest| rest.split_once(' '))
+                .map(|(code, rest)| (code.parse(), rest))
+            {
+                Some((Ok(code), rest)) => status(code, rest.trim_end_matches([':', ' '])),
+                _ => CallError::Reported(error.to_string()),
+            }
+        }
+        Some(error @ StreamableHttpError::UnexpectedContentType(_)) => CallError::Reported(error.to_string()),
+        _ => CallError::Interrupted(format!("the connection broke: {}", cause(error))),
     }
 }

@@ -1,149 +1,128 @@
-//! MCP's OAuth flow, and the file that keeps its tokens.
+//! MCP's OAuth flow: the user goes to the authorization server, and the browser comes back to loopback.
 
-use std::io::Write;
-use std::path::PathBuf;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use rmcp::transport::auth::{
-    AuthClient, AuthError, AuthorizationManager, AuthorizationRequest, CredentialStore, OAuthState, StoredCredentials,
-};
-use schemarouter_contract::{Fingerprint, Problem, ProblemKind};
-use schemarouter_runtime::{CallError, Secrets};
-use serde_json::json;
+use indexmap::IndexSet;
+use rmcp::transport::auth::{AuthError, AuthorizationRequest, AuthorizationSession};
+use schemarouter_contract::{Problem, ProblemKind};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
+use super::errors;
+use super::remote::Remote;
+use super::tokens::Tokens;
 use crate::{Auth, Settings};
 
 const PATIENCE: Duration = Duration::from_secs(300);
+/// A browser may open a connection and send nothing on it.
+const PATIENCE_FOR_REQUEST: Duration = Duration::from_secs(2);
+const MAX_REQUEST_BYTES: u64 = 64 << 10;
+const CLIENT_NAME: &str = "SchemaRouter";
 
-/// One server's tokens. The file is named for the server's address, so they go to no other.
-#[derive(Clone)]
-pub(super) struct Tokens {
-    url: Url,
-    file: PathBuf,
-    secrets: Secrets,
+/// How to sign in.
+#[derive(Clone, Debug, Default)]
+pub struct Login {
+    /// The loopback port that the browser comes back to; 0 takes any that is free.
+    pub port: u16,
+    /// Scopes to ask for, beside those that the server or the configuration names.
+    pub scopes: Vec<String>,
 }
 
-impl Tokens {
-    pub fn of(settings: &Settings) -> Option<Self> {
-        let url = settings.base_url.clone()?;
-        let file =
-            settings.token_folder.as_ref()?.join(format!("{}.json", Fingerprint::of_bytes(url.as_str().as_bytes())));
-        Some(Self { url, file, secrets: settings.secrets.clone() })
-    }
+pub(super) async fn run(settings: &Settings, login: &Login, open: impl FnOnce(&str) + Send) -> Result<(), Problem> {
+    let (name, port) = (&settings.source.name, login.port);
+    let misuse = |cause: &str| ProblemKind::Usage.because(format!("cannot sign in to `{name}`: {cause}"));
+    let url = settings.base_url.as_ref().filter(|_| matches!(settings.source.kind.as_str(), "mcp" | "plugin"));
+    let not_remote = "it is not an MCP server with a `url`; other sources sign in by `auth` or `headers`";
+    let remote = Remote::new(settings, url.ok_or_else(|| misuse(not_remote))?)?;
+    let mut tokens = remote.tokens.clone().ok_or_else(|| match settings.token_folder {
+        Some(_) => misuse("its `auth` or `headers` would be sent in place of the token; remove that"),
+        None => misuse("there is no home folder for its tokens; set `SCHEMAROUTER_DATA`"),
+    })?;
+    let no_port = |error| misuse(&format!("cannot listen on port {port}: {error}; choose another `--port`"));
+    let listener = TcpListener::bind(("127.0.0.1", port)).await.map_err(no_port)?;
+    let home = format!("http://{}/callback", listener.local_addr().map_err(no_port)?);
 
-    pub fn exist(&self) -> bool {
-        self.file.is_file()
-    }
-
-    /// A client that sends the access token, and renews it when it is due.
-    pub async fn client(&self, client: reqwest::Client) -> Result<AuthClient<reqwest::Client>, CallError> {
-        let signed_in = async {
-            let mut manager = self.manager(client.clone()).await?;
-            manager.initialize_from_store().await.map(|_| AuthClient::new(client, manager))
-        };
-        signed_in.await.map_err(|error| CallError::Unreachable(format!("its sign-in cannot be used: {error}")))
-    }
-
-    async fn manager(&self, client: reqwest::Client) -> Result<AuthorizationManager, AuthError> {
-        let mut manager = AuthorizationManager::new(self.url.clone()).await?;
-        manager.with_client(client)?;
-        manager.set_credential_store(self.clone());
-        Ok(manager)
-    }
-
-    fn note_secrets(&self, credentials: &StoredCredentials) {
-        let granted = &json!(credentials)["token_response"];
-        ["access_token", "refresh_token"]
-            .iter()
-            .filter_map(|key| granted[key].as_str())
-            .for_each(|token| self.secrets.add(token));
-    }
-}
-
-#[async_trait]
-impl CredentialStore for Tokens {
-    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        let stored =
-            std::fs::read(&self.file).ok().and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
-        let credentials = stored
-            .filter(|stored| stored["format"] == 1)
-            .and_then(|mut stored| serde_json::from_value(stored["credentials"].take()).ok());
-        Ok(credentials.inspect(|credentials| self.note_secrets(credentials)))
-    }
-
-    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        self.note_secrets(&credentials);
-        let write = || {
-            let folder = self.file.parent().unwrap_or(&self.file);
-            std::fs::create_dir_all(folder)?;
-            // A temporary file is its owner's alone from the start.
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(json!({"format": 1, "credentials": credentials}).to_string().as_bytes())?;
-            draft.persist(&self.file).map(drop).map_err(|error| error.error)
-        };
-        write().map_err(|error: std::io::Error| {
-            AuthError::CredentialStoreError(format!("{}: {error}", self.file.display()))
-        })
-    }
-
-    async fn clear(&self) -> Result<(), AuthError> {
-        let _ = std::fs::remove_file(&self.file);
-        Ok(())
-    }
-}
-
-pub(super) async fn run(settings: &Settings, open: impl FnOnce(&str) + Send) -> Result<(), Problem> {
-    let name = &settings.source.name;
-    let not_remote = || {
-        ProblemKind::Usage.because(format!(
-            "`{name}` is not an MCP server with a `url`; other sources sign in by `auth` or `headers`"
-        ))
-    };
-    let tokens = Tokens::of(settings)
-        .filter(|_| matches!(settings.source.kind.as_str(), "mcp" | "plugin"))
-        .ok_or_else(not_remote)?;
     let flow = async {
-        let listener = TcpListener::bind("127.0.0.1:0").await.map_err(|error| error.to_string())?;
-        let home = format!("http://{}", listener.local_addr().map_err(|error| error.to_string())?);
-        let mut request = AuthorizationRequest::new(format!("{home}/callback")).with_client_name("SchemaRouter");
-        if let Some(Auth::Client { id, secret, scopes, .. }) = &settings.network.auth {
-            request = request.with_preregistered_client(id).with_client_secret(secret).with_scopes(scopes);
-        }
-        let mut state = OAuthState::Unauthorized(
-            tokens.manager(settings.network.client()?).await.map_err(|error| error.to_string())?,
-        );
-        state.start_authorization(request).await.map_err(|error| error.to_string())?;
-        open(&state.get_authorization_url().await.map_err(|error| error.to_string())?);
-        let target = callback(&listener).await.map_err(|error| error.to_string())?;
-        state.handle_callback_url(&format!("{home}{target}")).await.map_err(|error| error.to_string())
+        let client = remote.client().map_err(|error| error.to_string())?;
+        tokens.origin.challenge = remote.challenge(&client).await.map_err(|error| remote.explain(error).to_string())?;
+        let session =
+            begin(settings, login, tokens, &client, &home).await.map_err(|error| errors::sign_in_cause(&error))?;
+        open(session.get_authorization_url());
+        let (mut browser, address) = callback(&listener, &home).await.map_err(|error| error.to_string())?;
+        let outcome = finish(&session, &address).await;
+        let page = if outcome.is_ok() { "Signed in. You can close this page." } else { "Signing in failed." };
+        let head = format!("HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: {}", page.len());
+        // The outcome stands, whether or not the browser is still there to show it.
+        let _ = browser.write_all(format!("{head}\r\nConnection: close\r\n\r\n{page}").as_bytes()).await;
+        outcome
     };
     let outcome = tokio::time::timeout(PATIENCE, flow)
         .await
-        .unwrap_or_else(|_| Err(format!("the browser did not come back within {PATIENCE:?}")));
+        .unwrap_or_else(|_| Err(format!("the browser did not come back within {PATIENCE:?}; try again")));
     outcome.map_err(|cause| {
-        ProblemKind::Upstream
-            .because(format!("signing in to `{name}` failed: {}; try again", settings.secrets.redact(&cause)))
+        ProblemKind::Upstream.because(format!("signing in to `{name}` failed: {}", settings.secrets.redact(&cause)))
     })
 }
 
-/// The path and query with which the browser comes back.
-async fn callback(listener: &TcpListener) -> std::io::Result<String> {
+/// Finds the authorization server, and registers there unless configuration names a client.
+async fn begin(
+    settings: &Settings,
+    login: &Login,
+    mut tokens: Tokens,
+    client: &reqwest::Client,
+    home: &str,
+) -> Result<AuthorizationSession, AuthError> {
+    let mut manager = tokens.manager(client).await?;
+    let mut scopes = match &settings.network.auth {
+        Some(Auth::Client { scopes, .. }) if !scopes.is_empty() => scopes.clone(),
+        _ => manager.select_scopes(None, &[]),
+    };
+    // Asking for more must not give up what was granted before.
+    if !login.scopes.is_empty() {
+        let all: IndexSet<_> = [scopes, tokens.granted_scopes(), login.scopes.clone()].into_iter().flatten().collect();
+        scopes = all.into_iter().collect();
+    }
+    let (id, secret) = match &settings.network.auth {
+        Some(Auth::Client { id, secret, .. }) => (id.clone(), secret.clone()),
+        _ => {
+            let named: Vec<_> = scopes.iter().map(String::as_str).collect();
+            let registered = manager.register_client(CLIENT_NAME, home, &named).await?;
+            tokens.origin.issued_secret.clone_from(&registered.client_secret);
+            manager.set_credential_store(tokens);
+            (registered.client_id, registered.client_secret)
+        }
+    };
+    secret.iter().for_each(|secret| settings.secrets.add(secret));
+    let mut request = AuthorizationRequest::new(home).with_preregistered_client(id).with_scopes(scopes);
+    request.client_secret = secret;
+    AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)
+}
+
+async fn finish(session: &AuthorizationSession, address: &Url) -> Result<(), String> {
+    let refusal: Vec<_> = ["error", "error_description"]
+        .iter()
+        .filter_map(|key| address.query_pairs().find(|(name, _)| name == key))
+        .map(|(_, said)| said)
+        .collect();
+    if !refusal.is_empty() {
+        return Err(format!("the server answered {}", refusal.join(": ")));
+    }
+    session.handle_callback_url(address.as_str()).await.map(drop).map_err(|error| errors::sign_in_cause(&error))
+}
+
+/// The browser's connection, and the address with which it comes back.
+async fn callback(listener: &TcpListener, home: &str) -> std::io::Result<(TcpStream, Url)> {
     loop {
         let (mut stream, _) = listener.accept().await?;
-        let mut line = String::new();
-        // A browser may open a connection and send nothing on it.
-        let _ = tokio::time::timeout(
-            Duration::from_secs(2),
-            BufReader::new((&mut stream).take(16 << 10)).read_line(&mut line),
-        )
-        .await;
-        if let Some(target) = line.split(' ').nth(1).filter(|target| target.starts_with("/callback?")) {
-            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 31\r\nConnection: close\r\n\r\nYou can return to the terminal.").await?;
-            return Ok(target.to_owned());
+        let mut head = String::new();
+        let mut reader = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES));
+        // Closing a connection with headers unread would reset it.
+        let reading = async { while reader.read_line(&mut head).await.is_ok_and(|length| length > "\r\n".len()) {} };
+        let _ = tokio::time::timeout(PATIENCE_FOR_REQUEST, reading).await;
+        let query = head.split(' ').nth(1).and_then(|target| target.strip_prefix("/callback?"));
+        if let Some(address) = query.and_then(|query| Url::parse(&format!("{home}?{query}")).ok()) {
+            return Ok((stream, address));
         }
     }
 }

@@ -5,11 +5,15 @@ mod child;
 mod connection;
 mod errors;
 mod login;
+mod remote;
+mod session;
+mod tokens;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use async_trait::async_trait;
+use futures::TryFutureExt;
 use schemarouter_contract::{Fingerprint, Problem, ProblemKind};
 use schemarouter_runtime::{Link, lock};
 use serde_json::{Value, json};
@@ -17,7 +21,10 @@ use serde_json::{Value, json};
 use crate::tools::Tools;
 use crate::{Adapter, Loaded, Settings, http};
 use binding::McpBinding;
-use connection::Connection;
+use child::Program;
+use connection::{Connection, Way};
+pub use login::Login;
+use remote::Remote;
 
 /// Reads an MCP server's tools. A server that is loaded again with the same settings keeps its process.
 #[derive(Default)]
@@ -27,24 +34,21 @@ pub struct Mcp {
 
 impl Mcp {
     /// Runs MCP's OAuth flow for a remote server, and keeps the tokens where only the user can read them.
-    pub async fn login(settings: &Settings, open: impl FnOnce(&str) + Send) -> Result<(), Problem> {
-        login::run(settings, open).await
+    pub async fn login(settings: &Settings, login: &Login, open: impl FnOnce(&str) + Send) -> Result<(), Problem> {
+        login::run(settings, login, open).await
     }
 
     fn connection(&self, settings: &Settings) -> Result<Arc<Connection>, Problem> {
-        let network = &settings.network;
-        let key = Fingerprint::of(&json!([
-            settings.source.name,
-            settings.command,
-            settings.env,
-            settings.base_url.as_ref().map(url::Url::as_str),
-            network.headers,
-            network.query
-        ]));
+        if let Some(url) = &settings.base_url {
+            return Ok(Arc::new(Connection::new(Way::Remote(Box::new(Remote::new(settings, url)?)), settings)));
+        }
+        let key = Fingerprint::of(&json!([settings.source.name, settings.command, settings.env]));
         let mut connections = lock(&self.connections);
         connections.retain(|_, connection| connection.strong_count() > 0);
-        let kept = connections.get(&key).and_then(Weak::upgrade).filter(|_| !settings.command.is_empty());
-        let connection = kept.map_or_else(|| Connection::new(settings).map(Arc::new), Ok)?;
+        let connection = connections.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let (command, env, folder) = (settings.command.clone(), settings.env.clone(), settings.folder.clone());
+            Arc::new(Connection::new(Way::Program(Program { command, env, folder }), settings))
+        });
         connections.insert(key, Arc::downgrade(&connection));
         Ok(connection)
     }
@@ -58,22 +62,12 @@ impl Adapter for Mcp {
             Some(url) => (http::shown(url), json!({"server": http::shown(url)})),
             None => (format!("`{}`", settings.command.join(" ")), json!({"command": settings.command})),
         };
-        let listed = settings
-            .describe(&place, async { Ok(json!(*connection.session().await?.list().await?).to_string()) })
-            .await;
-        let listed = match listed {
-            Err(problem) if problem.message.ends_with(errors::SIGN_IN) => {
-                let cure =
-                    format!("it needs sign-in; run `schemarouter login {}`, or set `headers`", settings.source.name);
-                return Ok(Loaded {
-                    routes: Vec::new(),
-                    skipped: Vec::new(),
-                    notes: Vec::new(),
-                    link: Link::Unbound(cure),
-                });
-            }
-            listed => listed?,
-        };
+        let list = async { Ok(json!(*connection.session().await?.list().await?).to_string()) };
+        let listed = settings.describe(&place, list.map_err(|error| connection.explain(error))).await;
+        let listed = listed.map_err(|problem| match connection.sign_in_cure() {
+            Some(cure) if problem.upstream_status == Some(401) => ProblemKind::Unbound.because(cure),
+            _ => problem,
+        })?;
         let tools: Vec<Value> =
             serde_json::from_str(&listed).map_err(|error| ProblemKind::Source.because(format!("{place}: {error}")))?;
         let Tools { routes, skipped, notes } = Tools::import(&tools, settings, &target);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemarouter_contract::text;
 use serde_json::Value;
 
 use super::operation::In;
@@ -92,18 +93,22 @@ impl<'a> Security<'a> {
             || !network.query.is_empty()
             || self.signs_in_by_url
             || matches!(network.auth, Some(Auth::None | Auth::Bearer(_)));
-        match (
-            alternatives.iter().find(|all| all.iter().all(|scheme| scheme.is_met_by(network))),
-            alternatives.iter().flatten().next(),
-        ) {
-            (Some(met), _) => Ok(met.clone()),
-            (None, Some(first)) if !by_hand => Err(format!(
-                "it needs a credential; on the source set {}, or `headers`; or `auth = \"none\"` to call it without",
-                first.cure()
-            )),
-            (None, None) if own.is_none() => {
-                Ok(self.schemes.values().filter(|scheme| scheme.is_met_by(network)).cloned().collect())
-            }
+        let open = |all: &[Scheme]| -> Vec<Scheme> {
+            all.iter().filter(|scheme| !scheme.is_met_by_hand(network)).cloned().collect()
+        };
+        let takes_auth = |scheme: &Scheme| network.auth.as_ref().is_some_and(|auth| scheme.takes(auth));
+        // There is one `auth`, so it cannot be two different keys.
+        let is_met = |open: &Vec<Scheme>| open.iter().all(takes_auth) && key_names(open).len() < 2;
+        let has_no_place =
+            network.auth.as_ref().is_some_and(Auth::needs_scheme) && !self.schemes.values().any(takes_auth);
+        match (alternatives.iter().map(|all| open(all)).find(is_met), alternatives.iter().find(|all| !all.is_empty())) {
+            (None, Some(all)) if !by_hand => Err(cure(&open(all))),
+            _ if has_no_place && !by_hand => Err(
+                "the document has no security scheme for this `auth`; put a key under `headers` or `query`, or give a client its `token_url`"
+                    .to_owned(),
+            ),
+            (Some(met), _) => Ok(met),
+            (None, None) if own.is_none() => Ok(self.schemes.values().filter(|scheme| takes_auth(scheme)).cloned().collect()),
             (None, _) => Ok(Vec::new()),
         }
     }
@@ -128,17 +133,29 @@ impl<'a> Security<'a> {
             In::Path => false,
             In::Header => {
                 in_a_scheme
-                    || self.network.headers.keys().any(is_named)
+                    || self.network.has_header(name)
                     || RESERVED.iter().any(|own| own.eq_ignore_ascii_case(name))
                     || looks_it()
             }
             In::Query => in_a_scheme || self.network.query.contains_key(name) || looks_it(),
-            In::Cookie => {
-                in_a_scheme
-                    || self.network.headers.iter().any(|(header, value)| {
-                        header.eq_ignore_ascii_case("cookie") && value.contains(&format!("{name}="))
-                    })
-            }
+            In::Cookie => in_a_scheme || Scheme::Cookie(name.clone()).is_met_by_hand(self.network),
         }
+    }
+}
+
+fn key_names(schemes: &[Scheme]) -> Vec<&str> {
+    schemes.iter().filter_map(Scheme::key_name).collect()
+}
+
+/// What to set for schemes that must all be met.
+fn cure(schemes: &[Scheme]) -> String {
+    match key_names(schemes) {
+        keys if keys.len() > 1 => {
+            format!("it needs the keys {}; on the source set each under `headers` or `query`", text::listed(keys))
+        }
+        _ => format!(
+            "it needs a credential; on the source set {}, or `headers`; or `auth = \"none\"` to call it without",
+            schemes.iter().map(Scheme::cure).collect::<Vec<_>>().join(" and ")
+        ),
     }
 }

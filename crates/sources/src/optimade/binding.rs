@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::{MEDIA_TYPES, filter};
-use crate::http::{Http, Request, add_query, on_own_origin, with_path};
+use crate::http::{Http, Request, UNFOLLOWED, add_query, on_own_origin, with_path};
 
 /// Within the page limit of nearly every server. One that answers 403 is left to choose its own.
 const PAGE: usize = 100;
@@ -76,7 +76,7 @@ impl Binding for OptimadeBinding {
             match on_own_origin(&url, link).filter(|next| !seen.contains(next)) {
                 Some(next) if records.len() < self.max_records => url = next,
                 followable => {
-                    whole.warnings.extend(followable.is_none().then(|| "the link to the next page leads to another origin or back to an earlier page, so it was not followed".to_owned()));
+                    whole.warnings.extend(followable.is_none().then(|| UNFOLLOWED.to_owned()));
                     whole.truncated = true;
                     break;
                 }

@@ -1,0 +1,109 @@
+//! Requests and responses.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::{self, HeaderMap, HeaderValue};
+use reqwest::{Method, StatusCode, multipart};
+use schemarouter_runtime::CallError;
+use url::Url;
+
+use super::{Scheme, decode, transport_error};
+
+const ERROR_BODY_BYTES: u64 = 16 << 10;
+
+/// One part of a multipart body.
+#[derive(Clone)]
+pub(crate) struct Part {
+    pub name: String,
+    pub media_type: Option<String>,
+    pub is_file: bool,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum Body {
+    #[default]
+    None,
+    Bytes(String, Vec<u8>),
+    Multipart(Vec<Part>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Body,
+    /// The security schemes to satisfy; with none, the configured credentials go where they usually do.
+    pub schemes: Option<Vec<Scheme>>,
+}
+
+impl Request {
+    pub fn get(url: Url, accept: &'static str) -> Self {
+        let headers = HeaderMap::from_iter([(header::ACCEPT, HeaderValue::from_static(accept))]);
+        Self { method: Method::GET, url, headers, body: Body::None, schemes: None }
+    }
+
+    pub fn post_json(url: Url, body: &serde_json::Value) -> Self {
+        let body = Body::Bytes("application/json".to_owned(), body.to_string().into_bytes());
+        Self { method: Method::POST, body, ..Self::get(url, "application/json") }
+    }
+}
+
+pub(crate) struct Response {
+    pub status: StatusCode,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+pub(super) fn form(parts: Vec<Part>) -> Result<multipart::Form, CallError> {
+    parts.into_iter().try_fold(
+        multipart::Form::new().percent_encode_noop(),
+        |form, Part { name, media_type, is_file, bytes }| {
+            let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+            let part = multipart::Part::bytes(bytes);
+            let part = if is_file { part.file_name(name.clone()) } else { part };
+            let part = match media_type {
+                Some(media_type) => part
+                    .mime_str(&media_type)
+                    .map_err(|_| CallError::Unsendable(format!("`{media_type}` is not a media type")))?,
+                None => part,
+            };
+            Ok(form.part(name, part))
+        },
+    )
+}
+
+/// A successful response within `max_bytes`, or else the error that it stands for.
+pub(super) async fn read(mut response: reqwest::Response, max_bytes: u64) -> Result<Response, CallError> {
+    let (status, url, headers) = (response.status(), response.url().clone(), std::mem::take(response.headers_mut()));
+    let limit = if status.is_success() { max_bytes } else { ERROR_BODY_BYTES };
+    if status.is_success() && response.content_length().is_some_and(|length| length > limit) {
+        return Err(CallError::TooLarge(limit));
+    }
+    let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).min(limit) as usize);
+    while body.len() as u64 <= limit {
+        match response.chunk().await {
+            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+            Err(error) if status.is_success() => return Err(transport_error(&error)),
+            Ok(None) | Err(_) => break,
+        }
+    }
+    match status.is_success() {
+        true if body.len() as u64 > limit => Err(CallError::TooLarge(limit)),
+        true => Ok(Response { status, url, headers, body }),
+        false => Err(CallError::Status {
+            status: status.as_u16(),
+            retry_after: headers.get(header::RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?)),
+            body: decode::error_text(&headers, &body, status),
+        }),
+    }
+}
+
+/// A `Retry-After` in seconds, or as a date.
+pub(crate) fn retry_after(value: &str) -> Option<Duration> {
+    let value = value.trim();
+    let at_date = || Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+    value.parse().ok().map(Duration::from_secs).or_else(at_date)
+}
