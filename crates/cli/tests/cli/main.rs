@@ -7,6 +7,7 @@ mod drift;
 mod fallback;
 mod gate;
 mod gateway;
+mod odata;
 mod optimade;
 mod project;
 mod questions;

@@ -1,6 +1,7 @@
 //! OData v4. Each entity set is a read whose properties are its fields and its parameters, like columns.
 
 mod binding;
+mod filter;
 mod metadata;
 
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use schemarouter_contract::{
     Effect, FieldPath, Filtering, Output, Parameter, Problem, ProblemKind, Projection, Route, Schema,
 };
 use schemarouter_runtime::Link;
-use serde_json::{Map, json};
+use serde_json::json;
 
 use crate::http::{Http, Request, shown, with_path};
 use crate::{Adapter, Loaded, MAX_DOCUMENT_BYTES, Settings};
@@ -51,13 +52,16 @@ impl Adapter for OData {
 }
 
 fn route(set: &EntitySet, settings: &Settings) -> Route {
-    let parameters = set.properties.iter().filter(|property| property.is_plain).map(|property| {
+    let parameters = metadata::filterable(&set.properties).into_iter().map(|(name, property)| {
         let mut schema = property.schema.clone();
         schema["type"] = schema["type"][0].take();
-        Parameter { name: property.name.clone(), required: false, schema: Schema::standalone(schema) }
+        // Only arguments are held to the list: stored values may be older than it, or newer.
+        if !property.choices.is_empty() {
+            schema["enum"] = property.choices.clone().into();
+        }
+        Parameter { name, required: false, schema: Schema::standalone(schema) }
     });
-    let properties: Map<_, _> =
-        set.properties.iter().map(|property| (property.name.clone(), property.schema.clone())).collect();
+    let properties = metadata::schemas_of(&set.properties);
     let reply = json!({"type": "object", "required": ["value"], "properties": {"value": {"type": "array", "items": {"type": "object", "properties": properties}}}});
     Route {
         description: set.description.clone(),
