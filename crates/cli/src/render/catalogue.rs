@@ -99,6 +99,9 @@ fn properties(what: &str, schema: Option<&Value>) -> Option<String> {
 
 pub fn inspection(inspection: &Inspection) -> String {
     warn(&inspection.warnings);
+    if inspection.sources.is_empty() {
+        return "There are no sources. Add one with `schemarouter add URL_OR_FILE`, or your MCP client's servers with `schemarouter import FILE`.".to_owned();
+    }
     let sources = inspection.sources.iter().map(|source| {
         let effects = source
             .effects

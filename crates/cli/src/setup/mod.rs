@@ -2,6 +2,7 @@
 
 mod clients;
 mod secrets;
+mod target;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -10,12 +11,12 @@ use schemarouter::contract::text;
 use schemarouter::{Config, Problem, ProblemKind, Router, Status, read_text, write_atomically};
 use serde::Serialize;
 use serde_json::{Value, json};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, value};
+use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
 use crate::arguments::{Addition, Connection};
 use crate::output::Output;
 use crate::render::{safe, warn};
-use crate::{source, terminal};
+use crate::terminal;
 use secrets::Vault;
 
 const TEMPLATE: &str = r#"# Add a source with `schemarouter add URL_OR_FILE`, or your MCP client's servers with `schemarouter import FILE`.
@@ -52,47 +53,25 @@ pub fn init(path: &Path, output: Output) -> Result<u8, Problem> {
         return Err(ProblemKind::Usage
             .because(format!("{} exists already; `schemarouter add` adds a source to it", path.display())));
     }
-    save(path, TEMPLATE)?;
+    make_folder_for(path)?;
+    write_atomically(path, TEMPLATE.as_bytes(), false)?;
     Ok(finish(Report::default(), path, output))
 }
 
 pub async fn add(path: &Path, addition: &Addition, connection: &Connection, output: Output) -> Result<u8, Problem> {
-    let [target, arguments @ ..] = addition.target.as_slice() else {
-        return Err(ProblemKind::Usage.because("name a URL, a file, a command or a provider"));
-    };
-    if arguments.is_empty() && Config::providers().any(|provider| provider == target) {
+    if let [target] = addition.target.as_slice()
+        && Config::providers().any(|provider| provider == target)
+    {
         let mut table = Table::new();
         connection.base_url.iter().for_each(|url| table["base_url"] = value(url));
         return append(path, "providers", vec![(target.clone(), table)], addition.trust, Report::default(), output)
             .await;
     }
-    let is_document = target.contains("://")
-        || Path::new(target)
-            .extension()
-            .is_some_and(|ending| !matches!(ending.to_str(), Some("py" | "js" | "sh" | "exe")));
-    let mut table = if is_document && arguments.is_empty() {
-        source::table(&if target.contains("://") { target.clone() } else { located(target, path)? }, connection)?
-    } else {
-        let words: Vec<&str> = if arguments.is_empty() && !Path::new(target).exists() {
-            target.split_whitespace().collect()
-        } else {
-            addition.target.iter().map(String::as_str).collect()
-        };
-        let program = words.first().copied().unwrap_or_default();
-        let mut table = Table::new();
-        table["kind"] = value(connection.kind.as_deref().unwrap_or("mcp"));
-        table["command"] = value(if program.contains('/') {
-            std::path::absolute(program).unwrap_or_default().display().to_string()
-        } else {
-            program.to_owned()
-        });
-        table["args"] = value(words.iter().skip(1).copied().collect::<Array>());
-        table
-    };
+    let mut table = target::table(&addition.target, path, connection)?;
     if !addition.env.is_empty() {
         table["env"] = value(addition.env.iter().cloned().collect::<InlineTable>());
     }
-    let name = addition.name.clone().unwrap_or_else(|| name_for(&addition.target));
+    let name = addition.name.clone().unwrap_or_else(|| target::name_for(&addition.target));
     append(path, "sources", vec![(name, table)], addition.trust, Report::default(), output).await
 }
 
@@ -100,45 +79,6 @@ pub async fn import(path: &Path, file: &Path, trust: bool, output: Output) -> Re
     let (servers, warnings) = clients::servers(&read_text(file)?, file)
         .map_err(|cause| ProblemKind::Usage.because(format!("{}: {cause}", file.display())))?;
     append(path, "sources", servers, trust, Report { warnings, ..Report::default() }, output).await
-}
-
-/// A file as the configuration must name it: from its own folder if it lies there.
-fn located(file: &str, config: &Path) -> Result<String, Problem> {
-    let whole = Path::new(file)
-        .canonicalize()
-        .map_err(|error| ProblemKind::Usage.because(format!("{file} cannot be read: {error}; check the path")))?;
-    let folder = std::path::absolute(config).ok().and_then(|config| config.parent()?.canonicalize().ok());
-    Ok(folder
-        .and_then(|folder| whole.strip_prefix(folder).ok().map(Path::to_owned))
-        .unwrap_or(whole)
-        .display()
-        .to_string())
-}
-
-fn name_for(target: &[String]) -> String {
-    let is_launcher = |word: &&str| {
-        word.starts_with('-')
-            || ["npx", "uvx", "node", "python", "python3", "docker", "run"]
-                .iter()
-                .any(|launcher| word.rsplit('/').next() == Some(launcher))
-    };
-    let word =
-        target.iter().flat_map(|word| word.split_whitespace()).find(|word| !is_launcher(word)).unwrap_or("source");
-    let telling = match word.split_once("://") {
-        Some((_, rest)) => rest.split(['/', '?']).next().and_then(|host| {
-            host.rsplit('@')
-                .next()?
-                .split([':', '.'])
-                .rev()
-                .filter(|label| label.starts_with(char::is_alphabetic))
-                .nth(1)
-        }),
-        None => word.rsplit('/').next().and_then(|last| last.split(['.', '@']).next()),
-    };
-    let name = telling
-        .map(|name| name.trim_start_matches("mcp-").trim_start_matches("server-"))
-        .filter(|name| !name.is_empty());
-    name.unwrap_or("api").to_owned()
 }
 
 async fn append(
@@ -179,8 +119,7 @@ async fn append(
     if additions.to_string().trim().is_empty() {
         return Ok(finish(report, path, output));
     }
-    // If the folder cannot be made, writing says so.
-    let _ = std::fs::create_dir_all(config.folder());
+    make_folder_for(path)?;
     report.secrets = vault.save()?;
 
     let router = Router::builder(Config::parse(&additions.to_string(), config.folder())?).build().await?;
@@ -211,14 +150,15 @@ async fn append(
         );
         report.added.push(Added { name: source.name, routes: source.routes, claims_read_only: claims, trusted });
     }
-    save(path, &whole(&additions))?;
+    write_atomically(path, whole(&additions).as_bytes(), false)?;
     Ok(finish(report, path, output))
 }
 
-fn save(path: &Path, text: &str) -> Result<(), Problem> {
-    // If the folder cannot be made, writing says so.
-    let _ = path.parent().map(std::fs::create_dir_all);
-    write_atomically(path, text.as_bytes(), false)
+fn make_folder_for(file: &Path) -> Result<(), Problem> {
+    let folder = file.parent().unwrap_or(Path::new(""));
+    std::fs::create_dir_all(folder).map_err(|error| {
+        ProblemKind::Usage.because(format!("the folder {} cannot be made: {error}; check `-c`", folder.display()))
+    })
 }
 
 fn finish(report: Report, path: &Path, output: Output) -> u8 {

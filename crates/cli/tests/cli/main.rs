@@ -13,6 +13,7 @@ mod project;
 mod questions;
 mod readme;
 mod search;
+mod setup;
 mod sql;
 mod transport;
 mod wire;
