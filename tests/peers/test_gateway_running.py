@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -16,13 +18,14 @@ from gateway import (
     connect,
     eventually,
     mcp_source,
+    node,
     node_packages,
     on_loopback,
     on_stdio,
     python_programs,
     reference_source,
 )
-from servers import Server, free_port
+from servers import HOST, Server, free_port
 
 SHELF = '[sources.shelf]\nkind = "sql"\ndatabase = "shelf.sql"\n'
 ROWS = """
@@ -155,6 +158,51 @@ def test_a_silent_a_dead_and_a_noisy_server_affect_only_their_own_routes(project
 
     assert found["candidates"][0]["route"] == "shelf.parts"
     assert found["still_loading"] == ["silent"]
+
+
+@pytest.mark.parametrize("way", ["2026 on stdio", "2026 over HTTP", "2025 on stdio"])
+def test_a_list_of_tools_is_read_to_its_last_page_and_again_when_it_changes(project, way):
+    python = [python_programs() / "python", HERE / "mcp_changing_server.py"]
+    with ExitStack() as stack:
+        if way == "2026 over HTTP":
+            source = f'[sources.peer]\nkind = "mcp"\nurl = "{stack.enter_context(Server(*python, "{port}")).url}/mcp"'
+        elif way == "2026 on stdio":
+            source = mcp_source("peer", *python)
+        else:
+            source = mcp_source("peer", node(), HERE / "mcp_changing_server.cjs", node_packages())
+        gateway = stack.enter_context(Gateway(project.configure(source, '[policy]\nunclassified = "allow"', SETTINGS)))
+
+        def known():
+            names = ["first", "second", "third", "old", "new"]
+            return [name for name in names if gateway.post("describe", route=f"peer.{name}")["status"] == "ok"]
+
+        assert known() == ["first", "second", "third", "old"]
+        only_result(gateway.post("call", route="peer.change"))
+
+        eventually(lambda: known() == ["first", "second", "third", "new"])
+        assert [gateway.post("call", route=f"peer.{name}")["status"] for name in ("new", "old")] == ["ok", "no_route"]
+
+
+def test_a_request_beyond_the_limit_is_turned_away_until_one_ends(project, peer):
+    call = {"route": "peer.process_id"}
+    with ThreadPoolExecutor() as pool, Gateway(project.configure(peer, SETTINGS, "max_requests = 1")) as gateway:
+        held = Held(pool, gateway, project.folder)
+        refusals = [gateway.send("POST", path, call) for path in ("/v1/call", "/mcp")]
+        assert gateway.send("GET", "/healthz")[0] == 200
+        held.release()
+        only_result(held.result())
+
+        assert [(status, b"max_requests" in body) for status, body in refusals] == [(429, True)] * 2
+        assert gateway.send("POST", "/v1/call", call)[0] == 200
+
+
+def test_it_does_not_listen_beyond_loopback_without_tokens(project):
+    # With the port taken, not even a faulty build could listen there.
+    with socket.create_server((HOST, 0)) as taken:
+        error = project.configure(SETTINGS).json("serve", "--http", f"0.0.0.0:{taken.getsockname()[1]}")["error"]
+
+    assert error["kind"] == "config"
+    assert "beyond loopback, so callers need tokens" in error["message"]
 
 
 def pages(client, **call):

@@ -2,13 +2,15 @@
 
 import json
 import shutil
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import pytest
 
 import install
 from cli import REPOSITORY, only_result
 from gateway import JSON, OPERATOR, SETTINGS, Gateway
-from servers import Recorder
+from servers import HOST, Recorder
 
 EXAMPLE = REPOSITORY / "examples/orders"
 ANN = "token-of-ann"
@@ -74,3 +76,18 @@ def test_a_request_is_counted(gateway, accept):
     gateway.send("POST", "/v1/ask", QUESTION, ANN, {"Accept": accept})
 
     assert 'operation="ask",status="ok"} 1' in gateway.send("GET", "/metrics")[1].decode()
+
+
+@pytest.mark.parametrize("path", ["/v1/plan", "/mcp"])
+def test_a_body_may_have_four_megabytes_and_no_more(gateway, path):
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    headers = JSON | {"Authorization": f"Bearer {ANN}", "Accept": "application/json, text/event-stream"}
+
+    def status(size):
+        with closing(HTTPConnection(HOST, gateway.port)) as connection:
+            # The refusal can come before all of the body has gone.
+            with suppress(ConnectionError):
+                connection.request("POST", path, json.dumps(ping if path == "/mcp" else QUESTION).ljust(size), headers)
+            return connection.getresponse().status
+
+    assert [status(size) for size in (4 << 20, (4 << 20) + 1, 100)] == [200, 413, 200]
