@@ -1,12 +1,11 @@
 //! A saved `tools/list` result: searchable, with no binding.
 
-use async_trait::async_trait;
 use schemarouter_contract::Problem;
 use schemarouter_runtime::Link;
 use serde_json::Value;
 
 use crate::tools::Tools;
-use crate::{Adapter, Loaded, Location, Settings};
+use crate::{Loaded, Location, Settings};
 
 /// Reads a saved list of MCP tools.
 pub struct Catalog;
@@ -34,13 +33,5 @@ impl Catalog {
             notes,
             link: Link::Unbound("its source is a saved catalogue; configure the live source to call it".to_owned()),
         })
-    }
-}
-
-#[async_trait]
-impl Adapter for Catalog {
-    async fn load(&self, settings: &Settings) -> Result<Loaded, Problem> {
-        let (document, location) = Self::read(settings).await?;
-        Self::import(&document, location, settings)
     }
 }

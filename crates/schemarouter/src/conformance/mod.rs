@@ -196,7 +196,8 @@ fn invalid_calls(contract: &Contract, usual: &Call) -> Vec<(String, Call)> {
     for parameter in &contract.parameters {
         let (name, shape) = (&parameter.name, parameter.schema.shape());
         let types = shape.types();
-        let is_typed = !types.is_empty() && shape.get("anyOf").or(shape.get("oneOf")).is_none();
+        // A type that is only implied, or holds in one branch, refuses nothing.
+        let is_typed = shape.get("type").is_some() && shape.get("anyOf").or(shape.get("oneOf")).is_none();
         let is_wrong = |value: &Value| is_typed && JsonType::of(value).is_some_and(|own| !types.contains(&own));
         if let Some(wrong) = [json!({"wrong": true}), json!(true)].into_iter().find(is_wrong) {
             calls.push((format!("`{name}` of the wrong type"), usual.clone().argument(name, wrong)));

@@ -88,6 +88,12 @@ async fn a_sound_adapter_passes_every_check() {
 }
 
 #[tokio::test]
+async fn a_parameter_that_takes_any_value_is_no_fault() {
+    let loose: Fault = |loaded, _| loaded.routes[0].parameters = vec![id(json!({"items": {"type": "integer"}}))];
+    assert_eq!(check(loose, unreachable(), ProblemKind::Unavailable).await.status, Status::Ok);
+}
+
+#[tokio::test]
 async fn each_fault_fails_its_own_check() {
     static LOADS: AtomicUsize = AtomicUsize::new(0);
     let faults: [(&[&str], Fault); _] = [
