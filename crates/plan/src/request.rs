@@ -1,5 +1,7 @@
 //! What a caller asks the planner for.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemarouter_contract::{Arguments, Contract, display_as_serialized};
 use serde::{Deserialize, Serialize};
@@ -54,8 +56,21 @@ impl Evidence {
         *self == Self::default()
     }
 
+    /// The demands of both, and where they differ those of `other`.
+    pub fn and(self, other: Self) -> Self {
+        let stricter = |own: Option<Demand>, other| match (own, other) {
+            (own @ Some(_), None | Some(Demand::Declared)) => own,
+            (_, other) => other,
+        };
+        Self {
+            license: stricter(self.license, other.license),
+            source_type: stricter(self.source_type, other.source_type),
+            unit: self.unit || other.unit,
+        }
+    }
+
     /// What some of `fields`, or with none the source of `contract`, fails to declare.
-    pub(crate) fn unmet_by(&self, fields: &[PlannedField], contract: &Contract) -> Option<String> {
+    pub fn unmet_by(&self, fields: &[PlannedField], contract: &Contract) -> Option<String> {
         let unmet = |what: &str, demand: &Option<Demand>, declared: &Option<String>| match (demand.as_ref()?, declared)
         {
             (_, None) => Some(format!("declares no {what}")),
@@ -87,6 +102,8 @@ pub struct Request {
     pub fallback: Fallback,
     /// What every field of the answer must declare.
     pub evidence: Evidence,
+    /// What the fields of some concepts must declare besides.
+    pub concept_evidence: BTreeMap<String, Evidence>,
     /// Sources or providers to take first among those that can answer.
     pub prefer: Vec<String>,
     /// The clock that "last month" is counted from, in UTC. The router's own clock by default.
@@ -104,6 +121,7 @@ impl Request {
             max_calls: 1,
             fallback: Fallback::default(),
             evidence: Evidence::default(),
+            concept_evidence: BTreeMap::new(),
             prefer: Vec::new(),
             now: None,
             explain: false,

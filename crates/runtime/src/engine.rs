@@ -11,6 +11,8 @@ use schemarouter_plan::Planner;
 use crate::gate::Usage;
 use crate::{Approver, Budget, Caller, Event, Hook, Link, Policy, Published, Secrets, State, TraceSink};
 
+type Meter = Box<dyn Fn(&Contract, bool) -> Result<(), String> + Send + Sync>;
+
 /// What a host plugs in. None of it can widen policy.
 #[derive(Clone, Default)]
 pub struct Extensions {
@@ -79,6 +81,7 @@ impl Engine {
             spent: Mutex::default(),
             started: Instant::now(),
             events: None,
+            meter: None,
             published,
         })
     }
@@ -93,6 +96,7 @@ pub struct Run {
     pub(crate) budget: Budget,
     pub(crate) spent: Mutex<Usage>,
     pub(crate) started: Instant,
+    pub(crate) meter: Option<Meter>,
     events: Option<UnboundedSender<Event>>,
 }
 
@@ -100,6 +104,18 @@ impl Run {
     /// Sends the request's events to `events` as they happen.
     pub fn observed(self, events: Option<UnboundedSender<Event>>) -> Self {
         Self { events, ..self }
+    }
+
+    /// Adds a host's own limits to the budget. `meter` hears of each attempt, and whether it is its call's first.
+    pub fn metered(self, meter: impl Fn(&Contract, bool) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        Self { meter: Some(Box::new(meter)), ..self }
+    }
+
+    /// Hides the routes that cannot be called now.
+    pub fn only_healthy(self) -> Result<Self, Problem> {
+        let healthy = |contract: &Arc<Contract>| (self.health(contract) == Health::Healthy).then(|| contract.clone());
+        let seen = self.planner.snapshot().restricted(healthy)?;
+        Ok(Self { planner: Arc::new(Planner::new(Arc::new(seen))), ..self })
     }
 
     /// The planner over what the caller may see.

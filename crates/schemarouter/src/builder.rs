@@ -75,6 +75,11 @@ impl Builder {
         self
     }
 
+    /// Whether some adapter loads `kind = "…"`.
+    pub fn has_adapter(&self, kind: &str) -> bool {
+        self.adapters.contains_key(kind)
+    }
+
     /// Decides on the calls that policy marks `approve`. Without one they are refused.
     pub fn approver(mut self, approver: Arc<dyn Approver>) -> Self {
         self.extensions.approver = Some(approver);

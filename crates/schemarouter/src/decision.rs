@@ -11,6 +11,7 @@ use schemarouter_runtime::Secrets;
 use serde_json::{Value, json};
 
 use crate::Config;
+use crate::config::{Origin, file};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const INSTRUCTIONS: &str = "Pick the route that answers the question, the fields of its reply that the question asks for, and for each \
@@ -36,8 +37,22 @@ struct Chat {
     timeout: Duration,
 }
 
+pub(crate) fn check(backend: &file::Backend, origin: &Origin) -> Result<(), Problem> {
+    let of_chat = [!backend.base_url.is_empty(), !backend.model.is_empty()];
+    let is_whole = match backend.plugin {
+        Some(_) => of_chat == [false; 2] && backend.api_key.is_none(),
+        None => of_chat == [true; 2] && backend.options.is_empty(),
+    };
+    let cure = "give either `base_url` and `model`, or `plugin` and its `options`";
+    if is_whole { Ok(()) } else { Err(origin.fault(&["decision"], cure)) }
+}
+
 pub(crate) fn configured(config: &Config, secrets: &Secrets) -> Result<Option<Arc<dyn DecisionBackend>>, Problem> {
     let Some(backend) = &config.file.decision else { return Ok(None) };
+    if backend.plugin.is_some() {
+        let cure = "only `SchemaRouter.from_config`, in Python, can load a plugin; here, give `base_url` and `model`";
+        return Err(config.origin.fault(&["decision", "plugin"], cure));
+    }
     let timeout = backend.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0);
     let endpoint = crate::models::endpoint(
         config,

@@ -43,6 +43,7 @@ pub struct Router {
     pub(crate) shared: Arc<Shared>,
     identity: Identity,
     budget: Budget,
+    only_healthy: bool,
 }
 
 #[derive(Clone)]
@@ -55,7 +56,7 @@ enum Identity {
 
 impl Router {
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, identity: Identity::Named(Caller::LOCAL.into()), budget: Budget::default() }
+        Self { shared, identity: Identity::Named(Caller::LOCAL.into()), budget: Budget::default(), only_healthy: false }
     }
 
     /// The router as one of `[callers]` sees it.
@@ -71,6 +72,11 @@ impl Router {
     /// The router with a further limit on each request. It can only tighten `[budget]`.
     pub fn with_budget(&self, budget: Budget) -> Self {
         Self { budget: budget.tightened(self.budget), ..self.clone() }
+    }
+
+    /// The router without the routes that cannot be called now. Each of its requests indexes the rest anew.
+    pub fn only_healthy(&self) -> Self {
+        Self { only_healthy: true, ..self.clone() }
     }
 
     /// The configuration in force.
@@ -93,7 +99,7 @@ impl Router {
             self.refresh().await?;
         }
         let engine = &self.shared.engine;
-        engine.begin(self.budget, |policy| match &self.identity {
+        let run = engine.begin(self.budget, |policy| match &self.identity {
             Identity::Given(caller) => Ok(Caller::clone(caller)),
             Identity::Named(name) => policy
                 .callers
@@ -106,7 +112,8 @@ impl Router {
                         text::did_you_mean(name, policy.callers.keys())
                     ))
                 }),
-        })
+        })?;
+        if self.only_healthy { blocking(move || run.only_healthy()).await } else { Ok(run) }
     }
 
     /// Adds a source that the program itself implements, or replaces one. It is published on the next request.

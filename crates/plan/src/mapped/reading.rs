@@ -361,7 +361,8 @@ impl Reader<'_> {
 
     /// `--arg` wins over the question. A parameter that is mapped stands for its concept, so that fallbacks get it too.
     fn add_arguments(&self, want: &mut Want, request: &Request) {
-        want.evidence = request.evidence.clone();
+        let own = request.concept_evidence.iter().filter(|(concept, _)| text::same_words(concept, &want.concept));
+        want.evidence = own.fold(request.evidence.clone(), |all, (_, own)| all.and(own.clone()));
         for (name, value) in &request.arguments {
             let is_concept = self.suppliers.iter().any(|contract| contract.input(name).is_some());
             let mut through = self.suppliers.iter().filter_map(|contract| contract.input_through(name));

@@ -74,6 +74,9 @@ impl Run {
                 cleared.contract.id
             )));
         }
+        if let Some(meter) = &self.meter {
+            meter(cleared.contract, first).map_err(|cause| ProblemKind::Budget.because(cause))?;
+        }
         let bytes_left =
             self.spend(Usage { calls: first.into(), attempts: 1, cost: cleared.access.limits.cost, bytes: 0 }).await?;
         hook::before(&self.engine.extensions().hooks, &self.proposal(cleared)).await?;

@@ -216,9 +216,11 @@ pub struct Search {
     pub api_key: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Backend {
+    pub plugin: Option<String>,
+    pub options: Map<String, Value>,
     pub base_url: String,
     pub model: String,
     pub api_key: Option<String>,

@@ -106,9 +106,19 @@ impl Config {
         &self.policy
     }
 
+    /// The concepts and units.
+    pub fn vocabulary(&self) -> &Arc<Vocabulary> {
+        &self.vocabulary
+    }
+
     /// The settings of `[gateway]`.
     pub fn gateway(&self) -> &file::Gateway {
         &self.file.gateway
+    }
+
+    /// The settings of `[decision]`.
+    pub fn decision(&self) -> Option<&file::Backend> {
+        self.file.decision.as_ref()
     }
 
     /// `text` with each `${NAME}` filled in, or the names that are not set.
@@ -178,6 +188,7 @@ impl Config {
                 ));
             }
         }
+        file.decision.iter().try_for_each(|backend| crate::decision::check(backend, &origin))?;
         let vocabulary = Arc::new(vocabulary::build(&file, &origin)?);
         let policy = Arc::new(policy::build(&file, &origin)?);
         let variables = Arc::new(Variables::read(&folder.join(".env"))?);
