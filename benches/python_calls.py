@@ -5,6 +5,7 @@ import json
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import schemarouter
@@ -17,9 +18,14 @@ def nothing(n: int) -> int:
     return n
 
 
-async def no_op() -> float:
+async def async_nothing(n: int) -> int:
+    """Return nothing new."""
+    return n
+
+
+async def no_op(function: Callable[[int], object]) -> float:
     router = schemarouter.SchemaRouter()
-    router.add_callable(nothing, read_only=True)
+    router.add_callable(function, name="nothing", read_only=True)
     plan = await router.aplan(schemarouter.PlanRequest(query="nothing", arguments={"n": 1}))
     seconds = []
     for _ in range(300):
@@ -44,4 +50,5 @@ def retrieval(data: Path) -> float:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"call": asyncio.run(no_op()), "retrieve": retrieval(Path(sys.argv[1]))}))
+    calls = {"call": asyncio.run(no_op(nothing)), "async_call": asyncio.run(no_op(async_nothing))}
+    print(json.dumps({**calls, "retrieve": retrieval(Path(sys.argv[1]))}))

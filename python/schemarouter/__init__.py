@@ -1,16 +1,20 @@
 """One typed catalogue of Python functions, APIs, MCP servers and databases, behind one gate."""
 
+from ._imports import MCPDiscoveryLimits
 from ._native import VERSION as _VERSION
 from .callables import Concept, Unit, schema_tool, tool_from_callable
+from .comparison import compare_tool_specs
 from .errors import (
     ApprovalDeniedError,
     BindingDriftError,
     ExecutionBudgetExceededError,
     ExecutionError,
     ExecutionHookError,
+    ExecutionInvariantError,
     IndeterminateInvocationError,
     InvocationUnavailableError,
     ModelAnalysisError,
+    NetworkPolicyError,
     NonRetryableInvocationError,
     PlanningError,
     PlanValidationError,
@@ -23,17 +27,33 @@ from .errors import (
     SchemaValidationError,
     SourceProbeDiagnosticError,
     StaleExportedToolError,
+    TraceError,
     TransientInvocationError,
     UnsupportedSchemaSourceError,
 )
-from .models.inspection import ExecutionInspection, HealthSnapshot, RegistryInspection, RouterInspection
+from .inspection import inspect_registry, inspect_tool
+from .models.inspection import (
+    DecisionTrace,
+    EndpointInspection,
+    ExecutionInspection,
+    HealthProbeSnapshot,
+    PlannerInspection,
+    RegistryInspection,
+    RouterInspection,
+    SchemaChange,
+    SchemaDiffReport,
+    ToolInspection,
+)
 from .models.plans import (
     EvidenceRequirements,
     ExecutionPlan,
     FallbackRoute,
+    FieldSelectionExplanation,
     PlanCoverage,
+    PlanExplanation,
     PlanRequest,
     ResultFieldContract,
+    ScoreComponent,
     SemanticFieldRequirement,
     ToolCall,
     ToolResult,
@@ -46,7 +66,6 @@ from .models.retrieval import (
     CapabilityRouteCandidate,
     CapabilityRouteRetrieval,
     ObservedStateField,
-    ScoreComponent,
     StateAwareCapabilityCandidate,
     StateAwareCapabilityRetrieval,
     StateConditionedCapabilityRetrieval,
@@ -54,9 +73,20 @@ from .models.retrieval import (
     StateEligibilityReason,
     TypedExecutionState,
 )
-from .models.runs import ExecutionBudget, RetryPolicy, RunConfig, RunEvent
+from .models.runs import (
+    ExecutionBudget,
+    PrincipalContext,
+    RetryPolicy,
+    RunConfig,
+    RunEvent,
+    RunTraceStore,
+    TraceRedactionConfig,
+)
 from .models.specs import EndpointSpec, FieldSpec, ParameterSpec, ServerProjectionSpec, ToolSpec, UnitNormalizationSpec
+from .planner import SchemaPlanner
+from .plugins import SourceSettings
 from .policy import ExecutionHooks, ExecutionPolicy, PolicyRule
+from .registry import InMemoryRegistry
 from .router import ConfiguredSchemaRouter, SchemaRouter
 
 __version__ = _VERSION
@@ -72,6 +102,8 @@ __all__ = [
     "CapabilityRouteRetrieval",
     "Concept",
     "ConfiguredSchemaRouter",
+    "DecisionTrace",
+    "EndpointInspection",
     "EndpointSpec",
     "EvidenceRequirements",
     "ExecutionBudget",
@@ -80,24 +112,32 @@ __all__ = [
     "ExecutionHookError",
     "ExecutionHooks",
     "ExecutionInspection",
+    "ExecutionInvariantError",
     "ExecutionPlan",
     "ExecutionPolicy",
     "FallbackRoute",
+    "FieldSelectionExplanation",
     "FieldSpec",
-    "HealthSnapshot",
+    "HealthProbeSnapshot",
+    "InMemoryRegistry",
     "IndeterminateInvocationError",
     "InvocationUnavailableError",
+    "MCPDiscoveryLimits",
     "ModelAnalysisError",
+    "NetworkPolicyError",
     "NonRetryableInvocationError",
     "ObservedStateField",
     "ParameterSpec",
     "PlanCoverage",
+    "PlanExplanation",
     "PlanRequest",
     "PlanValidationError",
+    "PlannerInspection",
     "PlanningError",
     "PolicyRule",
     "PolicyViolationError",
     "PostInvocationHookError",
+    "PrincipalContext",
     "RegistrationError",
     "RegistryInspection",
     "ResultFieldContract",
@@ -105,7 +145,11 @@ __all__ = [
     "RouterInspection",
     "RunConfig",
     "RunEvent",
+    "RunTraceStore",
+    "SchemaChange",
+    "SchemaDiffReport",
     "SchemaDriftError",
+    "SchemaPlanner",
     "SchemaRouter",
     "SchemaRouterError",
     "SchemaSourceError",
@@ -114,6 +158,7 @@ __all__ = [
     "SemanticFieldRequirement",
     "ServerProjectionSpec",
     "SourceProbeDiagnosticError",
+    "SourceSettings",
     "StaleExportedToolError",
     "StateAwareCapabilityCandidate",
     "StateAwareCapabilityRetrieval",
@@ -121,13 +166,19 @@ __all__ = [
     "StateEligibility",
     "StateEligibilityReason",
     "ToolCall",
+    "ToolInspection",
     "ToolResult",
     "ToolSpec",
+    "TraceError",
+    "TraceRedactionConfig",
     "TransientInvocationError",
     "TypedExecutionState",
     "Unit",
     "UnitNormalizationSpec",
     "UnsupportedSchemaSourceError",
+    "compare_tool_specs",
+    "inspect_registry",
+    "inspect_tool",
     "schema_tool",
     "tool_from_callable",
 ]

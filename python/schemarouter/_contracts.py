@@ -1,9 +1,9 @@
-"""A `ToolSpec` in the engine's terms, and the engine's contracts as a `ToolSpec`."""
+"""A `ToolSpec` in the engine's terms."""
 
 from copy import deepcopy
 
 from ._driver import Json
-from ._schemas import CONCEPT, declared, dotted, element, fields_of, parameters_of, unit_of
+from ._schemas import CONCEPT, declared, dotted, element, unit_of
 from .errors import RegistrationError
 from .models.specs import EndpointSpec, FieldSpec, ToolSpec
 from .policy import LOCAL_KIND, REMOTE_KIND
@@ -13,13 +13,14 @@ def source_of(key: str, kind: str, provider: str | None, access_mode: str | None
     return {"name": key, "kind": kind, "provider": provider or key, "access_mode": access_mode or kind, "priority": 0}
 
 
-def describe(tool: ToolSpec) -> Json:
-    """What the engine needs to make routes of a tool."""
+def source_of_tool(tool: ToolSpec) -> Json:
     source = source_of(tool.key, REMOTE_KIND if tool.remote else LOCAL_KIND, tool.provider, tool.access_mode)
-    return {
-        "source": {**source, "license": tool.license, "source_type": tool.source_type},
-        "endpoints": [_describe_endpoint(tool, endpoint) for endpoint in tool.endpoints],
-    }
+    return {**source, "license": tool.license, "source_type": tool.source_type}
+
+
+def describe(tool: ToolSpec, fingerprint: str) -> Json:
+    """What the engine needs to make routes of a tool."""
+    return {"revision": fingerprint, "endpoints": [_describe_endpoint(tool, endpoint) for endpoint in tool.endpoints]}
 
 
 def effect_of(endpoint: EndpointSpec) -> str:
@@ -109,45 +110,3 @@ def _describe_endpoint(tool: ToolSpec, endpoint: EndpointSpec) -> Json:
 def _describe_field(field: FieldSpec) -> Json:
     kept = field.model_dump(include={"name", "aliases", "unit", "qualifiers", "identifier", "license", "source_type"})
     return {**kept, "concept": field.semantic_id or field.name, "path": dotted(field.projection_path)}
-
-
-def tool_of(described: Json, namespace: str | None) -> ToolSpec:
-    """The tool of a source that the engine loaded."""
-    source = described["source"]
-    return ToolSpec(
-        name=source["name"].removeprefix(f"{namespace}." if namespace else ""),
-        namespace=namespace,
-        endpoints=[_endpoint_of(contract) for contract in described["contracts"]],
-        remote=True,
-        **{key: source[key] for key in ("provider", "access_mode", "license", "source_type")},
-    )
-
-
-def _endpoint_of(contract: Json) -> EndpointSpec:
-    effect, output = contract["effect"], contract.get("output_schema")
-    output = output if isinstance(output, dict) else {}
-    fields = {dotted(field.path): field for field in fields_of(output)}
-    for mapped in contract.get("fields", ()):
-        path = ".".join(filter(None, [contract.get("records"), mapped["path"]]))
-        fields[path] = FieldSpec(
-            semantic_id=mapped["concept"],
-            path=fields[path].path if path in fields else path.split("."),
-            json_schema=fields[path].json_schema if path in fields else {},
-            qualifiers={name: value for name, value in mapped.get("qualifiers", {}).items() if isinstance(value, str)},
-            **{
-                k: mapped[k] for k in ("name", "aliases", "unit", "identifier", "license", "source_type") if k in mapped
-            },
-        )
-    return EndpointSpec(
-        name=contract["endpoint"],
-        description="\n".join(filter(None, [contract.get("summary"), contract.get("description")])),
-        parameters=parameters_of(contract["input_schema"]),
-        input_schema=contract["input_schema"],
-        output_fields=list(fields.values()),
-        output_schema=output,
-        method=contract.get("method"),
-        path=contract.get("path"),
-        read_only=None if effect == "unclassified" else effect == "read",
-        destructive=None if effect == "unclassified" else effect == "destructive",
-        execution_metadata={"contract": contract["fingerprint"]},
-    )

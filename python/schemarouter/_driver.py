@@ -7,24 +7,37 @@ so `complete` can run them without an event loop.
 import asyncio
 import inspect
 import queue
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
+from typing_extensions import Self
 
-from ._native import Engine, Job
-from .errors import SchemaValidationError, error_for
+from ._native import Engine, Job, Place
+from ._threads import Bell, on_a_thread
+from .errors import ExecutionInvariantError, SchemaValidationError, error_for
+from .models.runs import PrincipalContext
 
 T = TypeVar("T")
 Json = dict[str, Any]
+
+_TURN_SECONDS = 0.001
+"""How long quick jobs may follow one another before the event loop's other tasks get a turn."""
 
 
 class Listener(Protocol):
     """Hears what a job says on its way."""
 
+    is_quick: bool
+    """Whether the engine's part is so short that an event loop can do it."""
+
     def hear(self, event: Json) -> None: ...
+
+    def can_wait_for(self, question: Json) -> bool:
+        """Whether the job has nothing else to do, and no deadline to keep, until this is answered."""
 
     async def answer(self, question: Json) -> tuple[str, str]: ...
 
@@ -32,8 +45,20 @@ class Listener(Protocol):
 class Driver(ABC):
     """One way to wait for the engine and for the program's own functions."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, roles: frozenset[str] | None = None) -> None:
         self._engine = engine
+        self.roles = roles
+        """They decide what the caller can see. The program itself has `None`."""
+
+    def acting_for(self, principal: PrincipalContext | None) -> Self:
+        if principal is None:
+            return self
+        engine, roles = self._engine.on_behalf_of(principal.subject, list(principal.roles))
+        return type(self)(engine, frozenset(roles))
+
+    def now(self, operation: str, body: object) -> Any:
+        """The outcome of an operation, worked out on this thread whatever the driver."""
+        return complete(Blocking(self._engine).perform(operation, body))
 
     @abstractmethod
     async def perform(self, operation: str, body: object, listener: Listener | None = None) -> Any:
@@ -43,9 +68,13 @@ class Driver(ABC):
     async def call(self, function: Callable[..., Any], *arguments: object, offload: bool = False) -> Any:
         """The result of a function that may be sync or async. `offload` keeps a sync one off the event loop."""
 
-    def _start(self, operation: str, body: object, wake: Callable[[], object], *, background: bool) -> Job:
+    async def consult(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """The same, for a callback that may block."""
+        return await self.call(function, *arguments, offload=not inspect.iscoroutinefunction(function))
+
+    def _start(self, operation: str, body: object, place: Place) -> Job:
         try:
-            return self._engine.start(to_json({operation: body}).decode(), background, wake)
+            return self._engine.start(to_json({operation: body}), place)
         except PydanticSerializationError as error:
             raise SchemaValidationError(f"the request is not JSON: {error}") from error
 
@@ -54,52 +83,61 @@ class Blocking(Driver):
     """Works on the calling thread."""
 
     async def perform(self, operation: str, body: object, listener: Listener | None = None) -> Any:
-        bell: queue.SimpleQueue[None] = queue.SimpleQueue()
-        job = self._start(operation, body, partial(bell.put, None), background=False)
+        job, end = self._start(operation, body, Place.Here), None
         try:
             while True:
-                questions, end = _poll(job, listener)
+                messages, end = job.poll()
+                questions = _questions(messages, listener) if messages else ()
                 if end:
                     return _outcome(end)
-                for question in questions:
-                    await _respond(job, listener, question)
-                bell.get()
+                if listener:
+                    for number, question in questions:
+                        await _respond(job, listener, number, question)
+                bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+                if job.watch(partial(bell.put, None)):
+                    bell.get()
         finally:
-            job.cancel()
+            if not end:
+                job.cancel()
 
     async def call(self, function: Callable[..., Any], *arguments: object, offload: bool = False) -> Any:
-        result = function(*arguments)
-        return asyncio.run(_awaited(result)) if inspect.isawaitable(result) else result
+        return settled(function(*arguments))
 
 
 class Concurrent(Driver):
-    """Works on the engine's threads, and runs the program's functions as tasks of the running loop."""
+    """Leaves all but the shortest work to the engine's threads, and runs the program's functions on the loop."""
+
+    _turn_ends = 0.0
 
     async def perform(self, operation: str, body: object, listener: Listener | None = None) -> Any:
-        loop, bell = asyncio.get_running_loop(), asyncio.Event()
-        job = self._start(operation, body, partial(loop.call_soon_threadsafe, bell.set), background=True)
+        is_quick = listener is not None and listener.is_quick
+        job, end = self._start(operation, body, Place.HereIfQuick if is_quick else Place.Away), None
         tasks: list[asyncio.Task[None]] = []
         try:
+            if is_quick and time.monotonic() > self._turn_ends:
+                await asyncio.sleep(0)
+                self._turn_ends = time.monotonic() + _TURN_SECONDS
             while True:
-                bell.clear()
-                # A function that was cancelled from within never responds, so that must end the request.
-                for task in tasks:
-                    if task.done():
-                        task.result()
-                questions, end = _poll(job, listener)
+                messages, end = job.poll()
+                questions = _questions(messages, listener) if messages else ()
                 if end:
                     return _outcome(end)
-                for question in questions:
-                    tasks.append(loop.create_task(_respond(job, listener, question)))
-                    tasks[-1].add_done_callback(lambda _: bell.set())
-                await bell.wait()
+                if not (listener and questions):
+                    await _news(job, tasks)
+                    continue
+                for number, question in questions:
+                    if listener.can_wait_for(question):
+                        job.respond(number, *await listener.answer(question))
+                    else:
+                        tasks.append(asyncio.create_task(_respond(job, listener, number, question)))
         finally:
-            job.cancel()
-            if unfinished := [task for task in tasks if task.cancel()]:
+            if not end:
+                job.cancel()
+            if tasks and (unfinished := [task for task in tasks if task.cancel()]):
                 await asyncio.wait(unfinished)
 
     async def call(self, function: Callable[..., Any], *arguments: object, offload: bool = False) -> Any:
-        result = await asyncio.to_thread(function, *arguments) if offload else function(*arguments)
+        result = await on_a_thread(function, arguments) if offload else function(*arguments)
         return await result if inspect.isawaitable(result) else result
 
 
@@ -111,7 +149,12 @@ def complete(work: Coroutine[Any, Any, T]) -> T:
         result: T = done.value
         return result
     work.close()
-    raise RuntimeError("a blocking call tried to suspend")
+    raise ExecutionInvariantError("a blocking call tried to suspend")
+
+
+def settled(result: Any) -> Any:
+    """What a function returned, or if it is async what that comes to, on a thread with no event loop."""
+    return asyncio.run(_awaited(result)) if inspect.isawaitable(result) else result
 
 
 def has_running_loop() -> bool:
@@ -128,27 +171,42 @@ def forbid_running_loop(name: str) -> None:
         raise RuntimeError(f"`{name}` would block the running event loop; use `a{name}`")
 
 
-def _poll(job: Job, listener: Listener | None) -> tuple[list[Json], Json | None]:
+def _questions(messages: list[tuple[int | None, str, Any]], listener: Listener | None) -> list[tuple[int, Json]]:
+    """Passes the events on, and keeps the questions."""
+    if listener is None:
+        raise ExecutionInvariantError("the engine began a call during a request that makes none")
     questions = []
-    for message in from_json(job.poll()):
-        if message["type"] in ("done", "failed"):
-            return [], message
-        if message["type"] != "event":
-            questions.append(message)
-        elif listener:
-            listener.hear(message["event"])
-    return questions, None
+    for number, text, binding in messages:
+        message = from_json(text)
+        if number is None:
+            listener.hear(message)
+        else:
+            message["binding"] = binding
+            questions.append((number, message))
+    return questions
 
 
-async def _respond(job: Job, listener: Listener | None, question: Json) -> None:
-    verdict, text = await listener.answer(question) if listener else ("error", "nobody is there to ask")
-    job.respond(question["id"], verdict, text)
+async def _news(job: Job, tasks: list[asyncio.Task[None]]) -> None:
+    """Waits until the job is worth polling again."""
+    # A function that was cancelled from within never responds, so that must end the request.
+    for task in tasks:
+        if task.done():
+            task.result()
+    bell = Bell()
+    if job.watch(bell.ring):
+        running = [task for task in tasks if not task.done()]
+        await (asyncio.wait([bell.rung, *running], return_when=asyncio.FIRST_COMPLETED) if running else bell.rung)
 
 
-def _outcome(end: Json) -> Any:
-    if end["type"] == "failed":
-        raise error_for(end["problem"]["kind"], end["problem"]["message"])
-    return end["value"]
+async def _respond(job: Job, listener: Listener, number: int, question: Json) -> None:
+    job.respond(number, *await listener.answer(question))
+
+
+def _outcome(end: str) -> Any:
+    outcome = from_json(end)
+    if "problem" in outcome:
+        raise error_for(outcome["problem"]["kind"], outcome["problem"]["message"])
+    return outcome["value"]
 
 
 async def _awaited(awaitable: Awaitable[T]) -> T:

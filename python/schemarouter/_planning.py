@@ -1,12 +1,25 @@
 """The engine's plan as an `ExecutionPlan`."""
 
+from ._catalogue import Catalogue
 from ._driver import Driver, Json
-from .errors import refuse_unsupported
-from .models.plans import ExecutionPlan, FallbackRoute, PlanCoverage, PlanRequest, SemanticFieldRequirement, ToolCall
-from .registry import InMemoryRegistry
+from ._evidence import declared_by, demanded_of, demands_of
+from ._native import stems
+from ._routes import Route
+from .errors import PlanningError
+from .models.plans import (
+    ExecutionPlan,
+    FallbackRoute,
+    PlanCoverage,
+    PlanExplanation,
+    PlanRequest,
+    SemanticFieldRequirement,
+    ToolCall,
+)
+
+Request = PlanRequest | str
 
 
-def as_request(request: PlanRequest | str) -> PlanRequest:
+def as_request(request: Request) -> PlanRequest:
     return PlanRequest(query=request) if isinstance(request, str) else PlanRequest.model_validate(request)
 
 
@@ -17,12 +30,6 @@ def query_of(request: PlanRequest) -> str:
 
 
 def question_of(request: PlanRequest) -> Json:
-    evidence = request.evidence
-    refuse_unsupported(
-        "`PlanRequest`",
-        field_evidence=request.field_evidence,
-        provenance=evidence.provenance,
-    )
     return {
         "query": query_of(request),
         "arguments": request.arguments,
@@ -30,22 +37,21 @@ def question_of(request: PlanRequest) -> Json:
         "fallback": request.fallback_scope if request.max_fallbacks else "disabled",
         "corroborate": request.retrieval_mode == "corroborate",
         "prefer": request.preferred_tools,
-        "evidence": {
-            "license": "declared" if evidence.license else None,
-            "source_type": evidence.source_type,
-            "unit": evidence.units,
-        },
+        "evidence": demands_of(request.evidence, request.field_evidence),
     }
 
 
-async def make_plan(driver: Driver, registry: InMemoryRegistry, request: PlanRequest) -> ExecutionPlan:
-    version = registry.version
-    outcome = await driver.perform("plan", question_of(request))
-    plan, scores = outcome["plan"], dict(outcome["scores"])
+async def make_plan(driver: Driver, catalogue: Catalogue, asked: Request, *, executable: bool = False) -> ExecutionPlan:
+    request, version = as_request(asked), catalogue.registry.version
+    outcome = await driver.perform("plan", question_of(request) | {"executable": executable})
+    if unknown := outcome["unknown"]:
+        raise PlanningError(f"`field_evidence` names `{unknown[0]}`, which no route has; use a field's `semantic_id`")
+    plan = outcome["plan"]
 
     def call_of(planned: Json) -> ToolCall:
-        missing = [it["name"] for it in plan["missing"] if it["route"] == planned["route"]]
-        return _call(registry, planned, missing, scores.get(planned["route"], 0.0))
+        key = planned["route"].removesuffix(f".{planned['endpoint']}")
+        route = catalogue.route_with(key, planned["endpoint"], planned["fingerprint"], driver)
+        return _call(route, planned, request, outcome)
 
     fallbacks = [call["fallbacks"][: request.max_fallbacks] for call in plan["calls"]]
     ignored = [f"the argument `{name}` is ignored, as no planned call declares it" for name in outcome["ignored"]]
@@ -65,26 +71,48 @@ async def make_plan(driver: Driver, registry: InMemoryRegistry, request: PlanReq
     )
 
 
-def _call(registry: InMemoryRegistry, planned: Json, missing: list[str], score: float) -> ToolCall:
-    key = planned["route"].removesuffix(f".{planned['endpoint']}")
-    route = registry._route_with(key, planned["endpoint"], planned["fingerprint"])
+def _call(route: Route, planned: Json, request: PlanRequest, outcome: Json) -> ToolCall:
     fields = [route.name_of(field) for field in planned["fields"]]
     if fields and "answers" not in planned:
         keys = [spec.name for spec in route.endpoint.output_fields if spec.identifier and spec.name not in fields]
         fields = keys + fields
+    score, components = next((ranked[1:] for ranked in outcome["scores"] if ranked[0] == route.id), (0.0, {}))
+    is_chosen = outcome["plan"].get("explanation", {}).get("backend") == "followed"
+    words = stems(query_of(request))
+    explanation = {
+        "candidate_selection": "decision_backend" if is_chosen else "deterministic",
+        "score_components": route.card.components(components, words),
+        "field_selection": _reasons(route, fields, route.card.matched_fields(words), is_chosen=is_chosen),
+        "ignored_arguments": outcome["ignored"],
+    }
     return ToolCall(
-        tool=key,
+        tool=route.key,
         endpoint=planned["endpoint"],
         arguments=planned["arguments"],
         fields=fields,
+        evidence=declared_by(route, planned["fields"]),
+        required_evidence=request.evidence.model_copy(),
+        field_evidence=demanded_of(route, fields, request.field_evidence),
         schema_fingerprint=route.fingerprint,
         tool_fingerprint=route.tool_fingerprint,
-        missing_required_arguments=missing,
+        missing_required_arguments=[it["name"] for it in outcome["plan"]["missing"] if it["route"] == route.id],
         score=score,
+        explanation=PlanExplanation.model_validate(explanation),
         units={route.name_of(it): it["unit"] for it in planned["fields"] if it.get("unit") != it.get("source_unit")},
         conditions=planned["conditions"],
         answers=planned.get("answers", []),
     )
+
+
+def _reasons(route: Route, fields: list[str], spelt_out: list[str], *, is_chosen: bool) -> list[Json]:
+    def reason(name: str) -> str:
+        if name in route.by_name and route.by_name[name].identifier:
+            return "identifier"
+        if not fields:
+            return "recall_fallback"
+        return "decision_backend" if is_chosen else "field_exact" if name in spelt_out else "field_lexical"
+
+    return [{"field": name, "reason": reason(name)} for name in fields or route.by_name]
 
 
 def _coverage(plan: Json) -> PlanCoverage | None:

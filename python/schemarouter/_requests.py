@@ -1,93 +1,33 @@
-"""The ways to put a request to a router."""
+"""Running requests: one at a time, as a batch, or as a stream."""
 
-import itertools
-import uuid
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from contextlib import aclosing
-from datetime import datetime, timezone
 from typing import Any
 
-from typing_extensions import NotRequired, TypedDict, Unpack
-
-from . import _retrieval, _streams
+from . import _streams
 from ._driver import Blocking, Concurrent, Driver, Json, complete, forbid_running_loop
-from ._execution import Execution, Host, Observer
-from ._planning import as_request, make_plan
-from .callables import check_options
+from ._events import Reporter, stored
+from ._execution import Execution
+from ._planning import Request, make_plan
+from ._serving import Host, Observer
+from ._steps import Step
 from .errors import PlanningError
-from .models.plans import PlanRequest, ToolCall, ToolResult
-from .models.retrieval import (
-    CapabilityRetrieval,
-    CapabilityRouteRetrieval,
-    StateAwareCapabilityRetrieval,
-    StateConditionedCapabilityRetrieval,
-    TypedExecutionState,
-)
-from .models.runs import EventName, RunConfig, RunEvent
+from .models.plans import ToolResult
+from .models.runs import EventName, RunConfig, RunEvent, RunTraceStore
+from .planner import Retriever
 
-Request = PlanRequest | str
 Config = RunConfig | Mapping[str, Any] | None
 Outcome = list[ToolResult] | Exception
 
 
-class StateOptions(TypedDict):
-    """The host's state, and what routes ask of it, by route id."""
+class Requests(Retriever):
+    """The methods that a router has with and without a configuration of its own."""
 
-    execution_state: TypedExecutionState
-    k: NotRequired[int]
-    state_requirements: NotRequired[_retrieval.Requirements | None]
-    state_preconditions: NotRequired[_retrieval.Preconditions | None]
-
-
-class Requests:
-    """Retrieving, invoking, batches and streams. A method that starts with `a` is the async twin of the one without."""
-
-    def __init__(self, host: Host, blocking: Blocking, concurrent: Concurrent, config: RunConfig) -> None:
+    def __init__(self, host: Host, blocking: Blocking, concurrent: Concurrent, config: RunConfig | None) -> None:
+        principal = config.principal if config else None
+        super().__init__(host.catalogue, blocking.acting_for(principal), concurrent.acting_for(principal))
         self._host = host
-        self._blocking = blocking
-        self._concurrent = concurrent
         self._config = config
-
-    def retrieve(self, request: Request, *, k: int = 5) -> CapabilityRetrieval:
-        """The `k` best routes, with their whole contracts. Those that do not match come last, scored 0."""
-        return complete(self._retrieve(self._blocking, request, k))
-
-    async def aretrieve(self, request: Request, *, k: int = 5) -> CapabilityRetrieval:
-        return await self._retrieve(self._concurrent, request, k)
-
-    def retrieve_executable(self, request: Request, *, k: int = 5) -> CapabilityRetrieval:
-        """The same, among the routes that are bound and available."""
-        return complete(self._retrieve(self._blocking, request, k, executable=True))
-
-    async def aretrieve_executable(self, request: Request, *, k: int = 5) -> CapabilityRetrieval:
-        return await self._retrieve(self._concurrent, request, k, executable=True)
-
-    def retrieve_routes(self, request: Request, *, k: int = 5) -> CapabilityRouteRetrieval:
-        """The `k` best routes, without schemas or descriptions."""
-        return _retrieval.without_schemas(self.retrieve(request, k=k))
-
-    async def aretrieve_routes(self, request: Request, *, k: int = 5) -> CapabilityRouteRetrieval:
-        return _retrieval.without_schemas(await self.aretrieve(request, k=k))
-
-    def retrieve_state_aware(self, request: Request, **options: Unpack[StateOptions]) -> StateAwareCapabilityRetrieval:
-        """Those of the `k` best routes that the state makes eligible."""
-        return _retrieval.without_excluded(complete(self._in_state(self._blocking, request, options, backfill=False)))
-
-    async def aretrieve_state_aware(
-        self, request: Request, **options: Unpack[StateOptions]
-    ) -> StateAwareCapabilityRetrieval:
-        return _retrieval.without_excluded(await self._in_state(self._concurrent, request, options, backfill=False))
-
-    def reretrieve_state_aware(
-        self, request: Request, **options: Unpack[StateOptions]
-    ) -> StateConditionedCapabilityRetrieval:
-        """Goes on down the same ranking until `k` routes are eligible."""
-        return complete(self._in_state(self._blocking, request, options, backfill=True))
-
-    async def areretrieve_state_aware(
-        self, request: Request, **options: Unpack[StateOptions]
-    ) -> StateConditionedCapabilityRetrieval:
-        return await self._in_state(self._concurrent, request, options, backfill=True)
 
     def invoke(self, request: Request, *, config: Config = None) -> list[ToolResult]:
         """Plans a request and runs the plan. With no route the list is empty; half an answer is a `PlanningError`."""
@@ -122,7 +62,7 @@ class Requests:
     def abatch_as_completed(
         self, requests: Iterable[Request], *, config: Config = None, return_exceptions: bool = False
     ) -> AsyncGenerator[tuple[int, Outcome], None]:
-        settings, listed = self._settings(config), list(requests)
+        settings, listed = self._settings(config) or RunConfig(), list(requests)
         if len(listed) > settings.max_batch_size:
             raise ValueError(f"there are {len(listed)} requests and `max_batch_size` is {settings.max_batch_size}")
         return _streams.as_completed(
@@ -138,7 +78,7 @@ class Requests:
 
     def astream(self, request: Request, *, config: Config = None) -> AsyncGenerator[ToolResult, None]:
         async def work(emit: Callable[[ToolResult], None]) -> None:
-            def observe(event: EventName, call: ToolCall | None, data: Json) -> None:
+            def observe(event: EventName, step: Step | None, data: Json) -> None:
                 if event == "tool.end":
                     emit(data["result"])
 
@@ -146,32 +86,17 @@ class Requests:
 
         return _streams.emitted(work)
 
-    async def astream_events(self, request: Request, *, config: Config = None) -> AsyncGenerator[RunEvent, None]:
-        """What happens during a run. After `run.error` its exception is raised."""
-        settings = self._settings(config)
-        run_id, sequence = settings.run_id or uuid.uuid4().hex, itertools.count()
+    async def astream_events(
+        self, request: Request, *, config: Config = None, trace_store: RunTraceStore | None = None
+    ) -> AsyncGenerator[RunEvent, None]:
+        """What happens during a run, each event once the store has it. After `run.error` its exception is raised."""
+        settings = self._settings(config) or RunConfig()
+        reporter = Reporter(settings)
 
         async def work(emit: Callable[[RunEvent], None]) -> None:
-            def observe(event: EventName, call: ToolCall | None, data: Json) -> None:
-                if event == "tool.end":
-                    data = {"result": data["result"].model_dump()} if settings.include_payloads else {}
-                elif event == "tool.start" and call and settings.include_payloads:
-                    data = {"arguments": call.arguments}
-                emit(
-                    RunEvent(
-                        event=event,
-                        run_id=run_id,
-                        sequence=next(sequence),
-                        timestamp=datetime.now(timezone.utc),
-                        tags=settings.tags,
-                        metadata=settings.metadata,
-                        tool=call.tool if call else None,
-                        endpoint=call.endpoint if call else None,
-                        data=data,
-                    )
-                )
+            def observe(event: EventName, step: Step | None, data: Json) -> None:
+                emit(reporter.event(event, step, data))
 
-            observe("run.start", None, {})
             try:
                 results = await self._invoke(self._concurrent, request, settings, observe)
             except Exception as error:
@@ -179,31 +104,20 @@ class Requests:
                 raise
             observe("run.end", None, {"result_count": len(results)})
 
+        # Nothing is called unless the store works.
+        yield await stored(reporter.event("run.start", None, {}), trace_store, self._concurrent)
         async with aclosing(_streams.emitted(work)) as events:
             async for event in events:
-                yield event
+                yield await stored(event, trace_store, self._concurrent)
 
-    def _settings(self, config: Config) -> RunConfig:
+    def _settings(self, config: Config) -> RunConfig | None:
+        """`None` stands for the defaults, which need not be sent to the engine."""
         return self._config if config is None else RunConfig.model_validate(config)
 
-    async def _retrieve(
-        self, driver: Driver, request: Request, k: int, *, executable: bool = False
-    ) -> CapabilityRetrieval:
-        return await _retrieval.retrieve(driver, self._host.registry, as_request(request), k, executable=executable)
-
-    async def _in_state(
-        self, driver: Driver, request: Request, options: StateOptions, *, backfill: bool
-    ) -> StateConditionedCapabilityRetrieval:
-        check_options(options, StateOptions)
-        conditions = options["execution_state"], options.get("state_requirements"), options.get("state_preconditions")
-        return await _retrieval.retrieve_in_state(
-            driver, self._host.registry, as_request(request), options.get("k", 5), conditions, backfill=backfill
-        )
-
     async def _invoke(
-        self, driver: Driver, request: Request, config: RunConfig, observer: Observer | None = None
+        self, driver: Driver, request: Request, config: RunConfig | None, observer: Observer | None = None
     ) -> list[ToolResult]:
-        plan = await make_plan(driver, self._host.registry, as_request(request))
+        plan = await make_plan(driver.acting_for(config.principal if config else None), self._catalogue, request)
         if observer:
             observer("plan.end", None, {"call_count": len(plan.calls)})
         if plan.calls and plan.coverage and not plan.coverage.complete:

@@ -1,18 +1,20 @@
 """The engine's data as a `ToolResult`: under the fields' own names, and in their canonical units."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import Any
 
+from pydantic_core import from_json, to_json
+
 from ._driver import Json
-from .models.plans import ResultFieldContract, ToolCall, ToolResult
+from ._steps import Step
+from .models.plans import ResultFieldContract, ToolResult
 from .models.specs import FieldSpec, UnitNormalizationSpec
-from .registry import Route
 
 
-def shape_result(route: Route, call: ToolCall, data: Any, notes: Json, *, single: bool) -> ToolResult:
-    """A result in the shape of `route`. `notes` has each planned field's units and qualifiers, by the engine's name."""
-    by_concept = bool(call.answers)
+def shape_result(step: Step, data: Any, notes: Json) -> ToolResult:
+    """A result in the shape of the first route. `notes` has each planned field's units and qualifiers."""
+    call = step.primary or step
+    route, by_concept = call.route, bool(call.answers)
     if by_concept:
         concepts = {spec.semantic_id or spec.name: spec for spec in route.by_name.values() if spec.name in call.fields}
         specs = {name: concepts.get(name) or FieldSpec(name=name) for name in notes}
@@ -32,18 +34,28 @@ def shape_result(route: Route, call: ToolCall, data: Any, notes: Json, *, single
         # A configured source's records stay keyed by concept, as in every other front end.
         if not route.imported and source != target:
             _move(data, source, (spec.name,) if "*" in target else target)
-    if by_concept and single and len(data) == 1:
+    # Without an output schema, only the reply says whether there is one record or a list.
+    if (
+        by_concept
+        and not route.gives_records
+        and len(data) == 1
+        and (route.endpoint.output_schema or step.replied_one_record)
+    ):
         data = data[0]
     fields = [spec.name for spec in specs.values()] if call.fields else []
     return ToolResult(
-        tool=call.tool, endpoint=call.endpoint, data=data, projected_fields=fields, field_contracts=contracts
+        tool=step.route.key,
+        endpoint=step.route.endpoint.name,
+        data=data,
+        projected_fields=fields,
+        field_contracts=contracts,
     )
 
 
 def _contract(spec: FieldSpec, note: Json) -> ResultFieldContract:
     return ResultFieldContract(
         semantic_id=spec.semantic_id,
-        json_schema=deepcopy(spec.json_schema),
+        json_schema=from_json(to_json(spec.json_schema)),
         source_unit=note.get("source_unit", spec.unit),
         unit=note.get("unit", spec.unit),
         dimension=spec.unit_normalization.dimension if spec.unit_normalization else None,

@@ -17,8 +17,16 @@ class ModelAnalysisError(PlanningError):
     """An embedding model or a decision backend failed."""
 
 
+class TraceError(SchemaRouterError):
+    """A trace store did not take an event. Its own exception is the `__cause__`."""
+
+
 class SchemaSourceError(SchemaRouterError):
     """A source's description cannot be read."""
+
+
+class NetworkPolicyError(SchemaSourceError):
+    """An address is not one that a description may be read from."""
 
 
 class SourceProbeDiagnosticError(SchemaSourceError):
@@ -69,6 +77,10 @@ class ExecutionHookError(ExecutionError):
     """A hook stopped the call before it was sent."""
 
 
+class ExecutionInvariantError(ExecutionError):
+    """The engine and this package disagree about a run, which is a fault in one of them."""
+
+
 class TransientInvocationError(ExecutionError, RuntimeError):
     """A failure that may pass."""
 
@@ -111,10 +123,3 @@ _BY_KIND: dict[str, type[Exception]] = {
 def error_for(kind: str, message: str) -> Exception:
     """The exception for one of the engine's problems."""
     return _BY_KIND.get(kind, ExecutionError)(message)
-
-
-def refuse_unsupported(owner: str, **given: object) -> None:
-    """Raises if any of `given` is set, since ignoring a setting would be worse."""
-    for name, value in given.items():
-        if value:
-            raise NotImplementedError(f"{owner} does not support `{name}`; see docs/python.md for what to use")

@@ -11,7 +11,6 @@ ApprovalCallback = Callable[[ToolSpec, EndpointSpec, ToolCall], Any]
 
 LOCAL_KIND = "python"
 REMOTE_KIND = "python-remote"
-IMPORTED_KINDS = ("openapi", "mcp", "optimade", "graphql", "odata", "openrpc")
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,8 @@ def engine_rules(policy: ExecutionPolicy) -> Iterator[dict[str, Any]]:
         asks = policy.approval_mode == "all" or (policy.approval_mode == "non_read_only" and effect != "read")
         permit = "approve" if asks else "allow"
         for remote in (False, True):
-            scope = {"effects": [effect], "kinds": [REMOTE_KIND, *IMPORTED_KINDS] if remote else [LOCAL_KIND]}
+            # The local rules end in one for every route, so whatever gets past them is remote, a plugin's too.
+            scope = {"effects": [effect], "kinds": [] if remote else [LOCAL_KIND]}
             lacks = policy._lacks(effect, remote)
             by_flags = f"the execution policy, as its effect is {effect}, which takes {lacks}"
             for number, rule in enumerate(policy.rules, 1):

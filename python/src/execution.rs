@@ -1,43 +1,63 @@
 //! Running a plan that Python holds. Nothing in it is trusted, and all of its calls share one budget.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures::channel::mpsc;
 use futures::{StreamExt, future};
 use schemarouter::plan::PlannedCall;
-use schemarouter::runtime::{Insistence, Run};
+use schemarouter::runtime::{Insistence, Run, lock};
 use schemarouter::{Answer, Budget, Effect, Plan, Problem, ProblemKind, Router, SavedPlan};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::evidence::Demands;
 use crate::host;
 use crate::operation::duration;
+use crate::quota::Quota;
 
 #[derive(Deserialize)]
 pub struct Execution {
     plan: SavedPlan,
+    /// What each call, and then each of its fallbacks, must declare.
+    #[serde(default)]
+    evidence: Vec<Demands>,
+    #[serde(default)]
     parallel: bool,
+    #[serde(default)]
+    events: bool,
+    #[serde(default)]
+    retry: Retry,
+    budget: Option<Quota>,
+}
+
+#[derive(Default, Deserialize)]
+struct Retry {
     /// The seconds to wait before each further attempt.
     pauses: Vec<f64>,
-    events: bool,
-    calls: Option<u64>,
-    attempts: Option<u64>,
-    cost: Option<u64>,
-    seconds: Option<f64>,
+    writes_too: bool,
 }
 
 /// One answer for each call: all at once, or one after another until one fails.
 pub async fn run(router: &Router, execution: Execution) -> Result<Vec<Answer>, Problem> {
-    let Execution { plan, parallel, pauses, events, calls, attempts, cost, seconds } = execution;
-    let budget = Budget { calls, attempts, cost, bytes: None, elapsed: seconds.map(duration).transpose()? };
-    let pauses = pauses.into_iter().map(duration).collect::<Result<_, _>>()?;
-    let run = router.with_budget(budget).begin().await?;
+    let Execution { plan, evidence, parallel, events, retry, budget } = execution;
+    let elapsed = budget.as_ref().and_then(|quota| quota.max_elapsed_seconds).map(duration).transpose()?;
+    let mut run = router.with_budget(Budget { elapsed, ..Budget::default() }).begin().await?;
     let plan = run.planner().restore(&plan, &|contract| run.is_stand_in(contract))?;
-    let (sender, receiver) = mpsc::unbounded();
-    let deadline = budget.elapsed.and_then(|elapsed| Instant::now().checked_add(elapsed));
-    let runner = Runner { router, run: run.observed(events.then_some(sender)), pauses, deadline };
-    let forward = receiver.for_each(|event| {
-        host::send(json!({"type": "event", "event": event}), None);
+    let calls = plan.calls.iter().flat_map(|call| std::iter::once(call).chain(&call.fallbacks));
+    if let Some(lacking) = calls.zip(&evidence).find_map(|(call, it)| it.unmet_by(call, run.planner().snapshot())) {
+        return Err(ProblemKind::Arguments.because(format!("the required evidence is lacking: {lacking}")));
+    }
+    let quota = budget.map(|quota| Arc::new(Mutex::new(quota)));
+    if let Some(quota) = quota.clone() {
+        run = run.metered(move |contract, first| lock(&quota).charge(contract, first));
+    }
+    let deadline = elapsed.and_then(|elapsed| Instant::now().checked_add(elapsed));
+    let (sender, receiver) = events.then(mpsc::unbounded).unzip();
+    let runner = Runner { router, run: run.observed(sender), retry, quota, deadline };
+    let forward = futures::stream::iter(receiver).flatten().for_each(|event| {
+        host::tell(json!(event));
         future::ready(())
     });
     Ok(future::join(runner.all(plan.calls, parallel), forward).await.0)
@@ -46,7 +66,8 @@ pub async fn run(router: &Router, execution: Execution) -> Result<Vec<Answer>, P
 struct Runner<'a> {
     router: &'a Router,
     run: Run,
-    pauses: Vec<Duration>,
+    retry: Retry,
+    quota: Option<Arc<Mutex<Quota>>>,
     deadline: Option<Instant>,
 }
 
@@ -70,12 +91,15 @@ impl Runner<'_> {
         let is_read = snapshot.slot_of(&call.route).is_ok_and(|slot| snapshot.contract(slot).effect == Effect::Read);
         let plan = Plan::of(vec![call]);
         let mut answer = self.attempt(&plan, Insistence::Planned).await;
-        for pause in &self.pauses {
-            let has_time = self.deadline.is_none_or(|end| *pause < end.saturating_duration_since(Instant::now()));
-            if !(is_read && has_time && is_worth_repeating(&answer)) {
+        for pause in self.retry.pauses.iter().map_while(|seconds| duration(*seconds).ok()) {
+            if !((is_read || self.retry.writes_too) && self.has_time_for(pause) && is_worth_repeating(&answer)) {
                 break;
             }
-            tokio::time::sleep(*pause).await;
+            tokio::time::sleep(pause).await;
+            if let Some(quota) = &self.quota {
+                let routes: HashSet<_> = answer.attempts.iter().map(|attempt| &attempt.route).collect();
+                routes.into_iter().for_each(|route| lock(quota).will_repeat(route));
+            }
             // The only cooldowns in the way are those that this request has just started.
             answer = self.attempt(&plan, Insistence::Probe).await;
             for result in &answer.results {
@@ -83,6 +107,10 @@ impl Runner<'_> {
             }
         }
         answer
+    }
+
+    fn has_time_for(&self, pause: Duration) -> bool {
+        self.deadline.is_none_or(|end| pause < end.saturating_duration_since(Instant::now()))
     }
 
     async fn attempt(&self, plan: &Plan, insistence: Insistence) -> Answer {

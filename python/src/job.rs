@@ -1,6 +1,5 @@
 //! An operation under way, as Python polls it.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Wake, Waker};
 
@@ -10,53 +9,88 @@ use futures::{FutureExt, StreamExt};
 use pyo3::prelude::*;
 use schemarouter::runtime::lock;
 use schemarouter::{Problem, ProblemKind};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::runtime::Runtime;
 
 use crate::host::{Message, OUTBOX, Response};
 
-struct Work {
-    outcome: BoxFuture<'static, Result<Value, Problem>>,
-    messages: mpsc::UnboundedReceiver<Message>,
-    waiting: HashMap<usize, oneshot::Sender<Response>>,
-    asked: usize,
+/// Checking more JSON than this takes long enough for an event loop to notice.
+const QUICK_BYTES: usize = 32 << 10;
+
+/// Which threads do a job's work.
+#[pyclass(frozen, eq, from_py_object)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// Whichever polls it.
+    Here,
+    /// The same, until it is given much to read.
+    HereIfQuick,
+    /// The runtime's.
+    Away,
 }
 
-/// Calls a Python function when the job is worth polling again.
-struct Bell(Py<PyAny>);
+struct Work {
+    outcome: BoxFuture<'static, Result<String, Problem>>,
+    place: Place,
+    messages: mpsc::UnboundedReceiver<Message>,
+    /// By the number of each question.
+    waiting: Vec<Option<oneshot::Sender<Response>>>,
+}
+
+impl Work {
+    fn send_away(&mut self, runtime: &Runtime) {
+        // Dropping the handle stops the task.
+        let (task, handle) = std::mem::replace(&mut self.outcome, std::future::pending().boxed()).remote_handle();
+        runtime.spawn(task);
+        (self.outcome, self.place) = (handle.boxed(), Place::Away);
+    }
+}
+
+/// Notes that the job is worth polling again, and tells Python if it is waiting for that.
+#[derive(Default)]
+struct Bell(Mutex<Ring>);
+
+#[derive(Default)]
+struct Ring {
+    has_rung: bool,
+    listener: Option<Py<PyAny>>,
+}
 
 impl Wake for Bell {
     fn wake(self: Arc<Self>) {
-        // It fails only when the interpreter or the event loop is gone, and then nobody is waiting.
-        Python::try_attach(|py| drop(self.0.call0(py)));
+        let Ring { listener, .. } = std::mem::replace(&mut *lock(&self.0), Ring { has_rung: true, listener: None });
+        if let Some(listener) = listener {
+            // It fails only when the interpreter or the event loop is gone, and then nobody is waiting.
+            Python::try_attach(move |py| drop(listener.call0(py)));
+        }
     }
 }
+
+/// A message's number if it is a question, its JSON, and the function that it is for.
+type Said<F> = (Option<usize>, String, Option<F>);
 
 /// An operation under way.
 #[pyclass(frozen)]
 pub struct Job {
     runtime: &'static Runtime,
-    waker: Waker,
+    bell: Arc<Bell>,
     work: Mutex<Option<Work>>,
 }
 
 impl Job {
+    /// `size` is that of the operation's JSON.
     pub fn new(
         runtime: &'static Runtime,
-        operation: impl Future<Output = Result<Value, Problem>> + Send + 'static,
-        background: bool,
-        wake: Py<PyAny>,
+        operation: impl Future<Output = Result<String, Problem>> + Send + 'static,
+        place: Place,
+        size: usize,
     ) -> Self {
         let (outbox, messages) = mpsc::unbounded();
-        let mut outcome = OUTBOX.scope(outbox, operation).boxed();
-        if background {
-            // Dropping the handle stops the task.
-            let (task, handle) = outcome.remote_handle();
-            runtime.spawn(task);
-            outcome = handle.boxed();
+        let mut work = Work { outcome: OUTBOX.scope(outbox, operation).boxed(), place, messages, waiting: Vec::new() };
+        if place == Place::Away || (place == Place::HereIfQuick && size > QUICK_BYTES) {
+            work.send_away(runtime);
         }
-        let work = Work { outcome, messages, waiting: HashMap::new(), asked: 0 };
-        Self { runtime, waker: Arc::new(Bell(wake)).into(), work: Mutex::new(Some(work)) }
+        Self { runtime, bell: Arc::default(), work: Mutex::new(Some(work)) }
     }
 
     /// Taken only without the GIL, since whoever holds it may ring the bell.
@@ -64,48 +98,60 @@ impl Job {
         lock(&self.work)
     }
 
-    fn advance(&self) -> Vec<Value> {
+    fn advance(&self) -> (Vec<Said<Arc<Py<PyAny>>>>, Option<Result<String, Problem>>) {
         let _entered = self.runtime.enter();
         let mut held = self.work();
         let Some(work) = held.as_mut() else {
-            return vec![json!({"type": "failed", "problem": ProblemKind::Usage.because("the request is over")})];
+            return (Vec::new(), Some(Err(ProblemKind::Usage.because("the request is over"))));
         };
-        let outcome = work.outcome.poll_unpin(&mut Context::from_waker(&self.waker));
+        lock(&self.bell.0).has_rung = false;
+        let waker = Waker::from(Arc::clone(&self.bell));
+        let mut context = Context::from_waker(&waker);
+        let outcome = work.outcome.poll_unpin(&mut context);
         let mut said = Vec::new();
-        while let Poll::Ready(Some(Message { mut body, respond })) =
-            work.messages.poll_next_unpin(&mut Context::from_waker(&self.waker))
-        {
-            if let Some(respond) = respond {
-                work.asked += 1;
-                work.waiting.insert(work.asked, respond);
-                body["id"] = work.asked.into();
-            }
-            said.push(body);
+        while let Poll::Ready(Some(Message { body, invoker, respond })) = work.messages.poll_next_unpin(&mut context) {
+            said.push((respond.is_some().then_some(work.waiting.len()), body.to_string(), invoker));
+            work.waiting.extend(respond.map(Some));
         }
-        if let Poll::Ready(outcome) = outcome {
-            *held = None;
-            said.push(match outcome {
-                Ok(value) => Value::from_iter([("type", "done".into()), ("value", value)]),
-                Err(problem) => json!({"type": "failed", "problem": problem}),
-            });
-        }
-        said
+        let Poll::Ready(outcome) = outcome else { return (said, None) };
+        *held = None;
+        (said, Some(outcome))
     }
 }
 
 #[pymethods]
 impl Job {
-    /// A JSON array of what has happened since the last poll. It ends in `done` or `failed` once the job is over.
-    fn poll(&self, py: Python<'_>) -> String {
-        py.detach(|| Value::from(self.advance()).to_string())
+    /// The messages since the last poll, and once the job is over its `value` or its `problem`, as JSON.
+    fn poll(&self, py: Python<'_>) -> (Vec<Said<Py<PyAny>>>, Option<String>) {
+        let (said, outcome) = py.detach(|| self.advance());
+        let said = said.into_iter().map(|(number, body, invoker)| (number, body, invoker.map(|it| it.clone_ref(py))));
+        let end = outcome.map(|outcome| match outcome {
+            Ok(value) => ["{\"value\":", &value, "}"].concat(),
+            Err(problem) => json!({"problem": problem}).to_string(),
+        });
+        (said.collect(), end)
     }
 
-    /// Answers the message `id`.
-    fn respond(&self, py: Python<'_>, id: usize, verdict: String, text: String) {
+    /// Has `listener` called, once and on any thread, when there is more to poll. False if there already is.
+    fn watch(&self, listener: Py<PyAny>) -> bool {
+        let mut ring = lock(&self.bell.0);
+        let (is_quiet, listener) = (!ring.has_rung, Some(listener));
+        let unused = if is_quiet { std::mem::replace(&mut ring.listener, listener) } else { listener };
+        drop((ring, unused));
+        is_quiet
+    }
+
+    /// Answers a question.
+    fn respond(&self, py: Python<'_>, number: usize, verdict: String, text: String) {
         py.detach(|| {
-            let waiting = self.work().as_mut().and_then(|work| work.waiting.remove(&id));
+            let mut held = self.work();
+            let Some(work) = held.as_mut() else { return };
+            if work.place == Place::HereIfQuick && text.len() > QUICK_BYTES {
+                work.send_away(self.runtime);
+            }
             // A call that has timed out no longer listens.
-            drop(waiting.map(|respond| respond.send(Response { verdict, text })));
+            let respond = work.waiting.get_mut(number).and_then(Option::take);
+            drop(respond.map(|respond| respond.send(Response { verdict, text })));
         });
     }
 

@@ -4,21 +4,23 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use schemarouter::{Problem, ProblemKind, RouteId, Router};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::planning::{self, Question};
-use crate::{execution, retrieval, tools};
+use crate::plugins::Plugins;
+use crate::{execution, import, retrieval, tools};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Operation {
-    Register(tools::Tool),
-    Import(tools::Import),
+    Register(tools::Registration),
+    Import(Box<import::Import>),
+    Title(Box<import::Import>),
     Unregister(String),
     Contracts(String),
-    Sources {},
+    Configuration {},
     Convert { from: String, to: String },
     Retrieve(retrieval::Query),
     Eligibility(retrieval::Conditions),
@@ -31,53 +33,64 @@ enum Operation {
     Close {},
 }
 
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
-    serde_json::from_str(text).map_err(|error| ProblemKind::Usage.because(error))
+pub fn parse<T: DeserializeOwned>(json: impl AsRef<[u8]>) -> Result<T, Problem> {
+    serde_json::from_slice(json.as_ref()).map_err(|error| ProblemKind::Usage.because(error))
+}
+
+pub fn written(value: impl Serialize) -> Result<String, Problem> {
+    serde_json::to_string(&value).map_err(|error| ProblemKind::Usage.because(error))
 }
 
 pub fn duration(seconds: f64) -> Result<Duration, Problem> {
     Duration::try_from_secs_f64(seconds).map_err(|error| ProblemKind::Usage.because(error))
 }
 
-pub async fn perform(router: Router, operation: String) -> Result<Value, Problem> {
+/// The outcome as JSON.
+pub async fn perform(router: Router, plugins: Plugins, operation: Vec<u8>) -> Result<String, Problem> {
     // The large futures are boxed, so that every small operation need not carry them.
-    Ok(match parse(&operation)? {
-        Operation::Register(tool) => tools::register(&router, tool)?,
-        Operation::Import(import) => tools::import(&router, import).boxed().await?,
-        Operation::Unregister(tool) => router.unregister(&tool).into(),
-        Operation::Contracts(tool) => tools::contracts(&router.begin().await?, &tool),
-        Operation::Sources {} => {
-            router.wait_for_sources(Duration::MAX).await;
-            json!(router.config().sources().collect::<Vec<_>>())
+    match parse(operation)? {
+        Operation::Register(registration) => written(tools::register(&router, registration)?),
+        Operation::Import(import) => written(import.add_to(&router, &plugins).boxed().await?),
+        Operation::Title(import) => written(import.title(&router).boxed().await?),
+        Operation::Unregister(tool) => written(router.unregister(&tool)),
+        Operation::Contracts(tool) => written(tools::contracts(&router.begin().boxed().await?, &tool)),
+        Operation::Configuration {} => {
+            router.wait_for_sources(Duration::MAX).boxed().await;
+            let config = router.config();
+            written(json!({
+                "sources": config.sources().collect::<Vec<_>>(),
+                "backend": config.decision().map(|backend| backend.plugin.as_ref().unwrap_or(&backend.model)),
+                "has_deadline": config.policy().run_budget.elapsed.is_some(),
+            }))
         }
         Operation::Convert { from, to } => {
-            let units = &router.engine().current().snapshot().vocabulary().units.clone();
+            let published = router.engine().current();
+            let units = &published.snapshot().vocabulary().units;
             let (from, to) = (units.unit(&from), units.unit(&to));
             let points = from.conversion_to(&to).ok().map(|conversion| ["0", "1"].map(|at| conversion.apply(at)));
-            json!({"known": !from.is_label() && !to.is_label(), "points": points})
+            written(json!({"known": !from.is_label() && !to.is_label(), "points": points}))
         }
-        Operation::Retrieve(query) => retrieval::retrieve(&router, query).boxed().await?,
-        Operation::Eligibility(conditions) => retrieval::eligibility(&router, conditions),
-        Operation::Plan(question) => planning::plan(&router, question).boxed().await?,
-        Operation::Ask(question) => json!(router.ask(question.into_request()).boxed().await),
-        Operation::Run(plan) => json!(execution::run(&router, plan).boxed().await?),
+        Operation::Retrieve(query) => written(retrieval::retrieve(&router, query).boxed().await?),
+        Operation::Eligibility(conditions) => written(retrieval::eligibility(&router, conditions)),
+        Operation::Plan(question) => written(planning::plan(&router, &question).boxed().await?),
+        Operation::Ask(question) => written(router.ask(question.request()).boxed().await),
+        Operation::Run(plan) => written(execution::run(&router, plan).boxed().await?),
         Operation::Mark { tool, endpoint, seconds } => {
             let period = seconds.map(duration).transpose()?;
-            router.engine().state().mark_route(&RouteId::new(&tool, &endpoint), period).await;
-            Value::Null
+            router.engine().state().mark_route(&RouteId::new(&tool, &endpoint), period).boxed().await;
+            written(())
         }
         Operation::Health {} => {
-            let run = router.begin().await?;
+            let run = router.begin().boxed().await?;
             let contracts = run.planner().snapshot().contracts().iter();
-            contracts
-                .map(|contract| json!([contract.id.source(), contract.id.endpoint(), run.health(contract)]))
-                .collect()
+            written(contracts.map(|it| (it.id.source(), it.id.endpoint(), run.health(it))).collect::<Vec<_>>())
         }
-        Operation::Inspect {} => json!(router.inspect(false).await?),
+        Operation::Inspect {} => written(router.inspect(false).boxed().await?),
         Operation::Close {} => {
-            router.close().await;
-            router.begin().await?;
-            Value::Null
+            router.close().boxed().await;
+            // Publishing drops the bindings of the sources that were removed.
+            router.begin().boxed().await?;
+            written(())
         }
-    })
+    }
 }

@@ -1,13 +1,16 @@
-//! Planning for `invoke`, which unlike `ask` may choose a route that is not a read.
+//! Planning for `plan` and `invoke`.
 
 use std::sync::Arc;
 
+use schemarouter::catalog::Components;
 use schemarouter::catalog::words::{self, Term};
 use schemarouter::contract::Contract;
-use schemarouter::plan::{Missing, PlannedCall, PlannedField};
-use schemarouter::{Arguments, Effect, Evidence, Fallback, Found, Plan, Problem, Request, Router, Search, Status};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use schemarouter::plan::{PlannedCall, PlannedField};
+use schemarouter::{Arguments, Fallback, Health, Plan, Problem, Request, RouteId, Router, Search, Status};
+use serde::{Deserialize, Serialize};
+
+use crate::actions;
+use crate::evidence::Demands;
 
 /// How many of the best matches are looked at.
 const CONTENDERS: usize = 16;
@@ -18,28 +21,71 @@ pub struct Question {
     arguments: Arguments,
     max_calls: usize,
     fallback: Fallback,
-    evidence: Evidence,
+    evidence: Demands,
     prefer: Vec<String>,
     corroborate: bool,
+    /// Only over the routes that can be called now.
+    #[serde(default)]
+    executable: bool,
 }
 
 impl Question {
-    pub fn into_request(self) -> Request {
-        let Self { query, arguments, max_calls, fallback, evidence, prefer, corroborate } = self;
-        let fallback = if corroborate { Fallback::CrossProvider } else { fallback };
-        Request { arguments, max_calls, fallback, evidence, prefer, ..Request::new(query) }
+    pub fn request(&self) -> Request {
+        Request {
+            arguments: self.arguments.clone(),
+            max_calls: self.max_calls,
+            fallback: if self.corroborate { Fallback::CrossProvider } else { self.fallback },
+            evidence: self.evidence.of_all.clone(),
+            concept_evidence: self.evidence.by_field.clone(),
+            prefer: self.prefer.clone(),
+            ..Request::new(&self.query)
+        }
     }
 }
 
-pub async fn plan(router: &Router, question: Question) -> Result<Value, Problem> {
-    let corroborate = question.corroborate;
-    let mut request = question.into_request();
+#[derive(Serialize)]
+pub struct Planned {
+    plan: Plan,
+    /// The arguments that no call declares.
+    ignored: Vec<String>,
+    /// The fields that evidence is demanded of, and that no route has.
+    unknown: Vec<String>,
+    scores: Vec<(RouteId, f32, Components)>,
+}
+
+pub async fn plan(router: &Router, question: &Question) -> Result<Planned, Problem> {
+    let whole = plan_in(router, question).await?;
+    if !question.executable || (whole.plan.choices.is_empty() && whole.plan.calls.iter().all(is_healthy)) {
+        return Ok(whole);
+    }
+    let mut narrowed = plan_in(&router.only_healthy(), question).await?;
+    // What a question means does not depend on who is up.
+    let plan = &mut narrowed.plan;
+    if !whole.plan.need.is_empty() && plan.need.is_empty() {
+        *plan = Plan { status: Status::NoRoute, ..Plan::of(Vec::new()) };
+    }
+    let lost = whole.plan.need.iter().filter(|want| plan.need.iter().all(|kept| kept.concept != want.concept));
+    for concept in lost.map(|want| &want.concept).chain(&whole.plan.uncovered) {
+        if !plan.uncovered.contains(concept) {
+            plan.warnings.push(format!("no route that can be called now supplies `{concept}`"));
+            plan.uncovered.push(concept.clone());
+        }
+    }
+    Ok(Planned { unknown: whole.unknown, ..narrowed })
+}
+
+fn is_healthy(call: &PlannedCall) -> bool {
+    call.health == Health::Healthy && call.fallbacks.iter().all(is_healthy)
+}
+
+async fn plan_in(router: &Router, question: &Question) -> Result<Planned, Problem> {
+    let mut request = Request { explain: true, ..question.request() };
     let run = Arc::new(router.begin().await?);
     let found = router.search_in(&run, Search { k: CONTENDERS, ..request.question.as_str().into() }).await?.candidates;
     let mut plan = router.plan(request.clone()).await?;
     let mut ignored: Vec<_> = request.arguments.keys().filter(|name| plan.unused.contains(name)).cloned().collect();
     let answers_by_concept = !plan.need.is_empty() && plan.is_runnable();
-    if let Some(action) = action(&found, &request, answers_by_concept) {
+    if let Some(action) = actions::plan(&found, &request, answers_by_concept) {
         let taken = action.calls.first().map(|call| &call.arguments);
         let is_taken = |name: &&String| taken.is_some_and(|taken| taken.contains_key(*name));
         ignored = request.arguments.keys().filter(|name| !is_taken(name)).cloned().collect();
@@ -48,15 +94,22 @@ pub async fn plan(router: &Router, question: Question) -> Result<Value, Problem>
         request.arguments.retain(|name, _| !ignored.contains(name));
         plan = router.plan(request.clone()).await?;
     }
-    if corroborate {
+    if question.corroborate {
         call_equivalents(&mut plan, request.max_calls);
     }
     let snapshot = run.planner().snapshot();
-    for call in plan.calls.iter_mut().filter(|call| call.answers.is_empty()) {
-        keep_matched_fields(call, snapshot.contract(snapshot.slot_of(&call.route)?), &request.question);
+    let is_chosen = plan.explanation.as_ref().is_some_and(|it| it.backend.as_deref() == Some("followed"));
+    // Evidence is judged on the fields that the planner kept, and a backend has chosen its own.
+    if request.evidence.is_empty() && !is_chosen {
+        for call in plan.calls.iter_mut().filter(|call| call.answers.is_empty()) {
+            keep_matched_fields(call, snapshot.contract(snapshot.slot_of(&call.route)?), &request.question);
+        }
     }
-    let scores: Vec<_> = found.iter().map(|found| json!([found.route, found.score])).collect();
-    Ok(json!({"plan": plan, "ignored": ignored, "scores": scores}))
+    if let Some(lacking) = plan.calls.iter().find_map(|call| question.evidence.unmet_by(call, snapshot)) {
+        plan = Plan { status: Status::NoRoute, message: Some(lacking), ..Plan::of(Vec::new()) };
+    }
+    let scores = found.into_iter().map(|found| (found.route, found.score, found.components)).collect();
+    Ok(Planned { plan, ignored, unknown: question.evidence.unknown_to(snapshot), scores })
 }
 
 /// Makes the routes that could stand in for a call into calls of their own.
@@ -92,60 +145,4 @@ fn keep_matched_fields(call: &mut PlannedCall, contract: &Contract, question: &s
     } else if !call.fields.iter().any(is_converted) {
         call.fields.clear();
     }
-}
-
-/// The plan of a route that is not a read, if the request matches it better than any read.
-/// Its arguments are only those given by name: nothing read from the query reaches a write.
-fn action(found: &[Found], request: &Request, answers_by_concept: bool) -> Option<Plan> {
-    let best_read = found.iter().find(|found| found.effect == Effect::Read).map_or(0.0, |read| read.score);
-    let asked = words::terms(&request.question);
-    let is_preferred = |found: &Found| request.prefer.contains(&found.source);
-    let is_meant = |found: &&Found| match found.effect {
-        Effect::Read => false,
-        Effect::Unclassified if !answers_by_concept => !opposes(&found.contract, &asked) || is_preferred(found),
-        _ => is_preferred(found) || names_the_action(&found.contract, &asked),
-    };
-    let mut actions: Vec<_> = found.iter().filter(|found| found.score > best_read).filter(is_meant).collect();
-    if actions.iter().any(|found| is_preferred(found)) {
-        actions.retain(|found| is_preferred(found));
-    }
-    let best = actions.first().filter(|_| request.evidence.is_empty())?;
-    let contract = &best.contract;
-    let is_open = contract.parameters.is_empty() && contract.constraints.is_some();
-    let mut arguments = request.arguments.clone();
-    arguments.retain(|name, _| is_open || contract.parameter(name).is_some());
-    let call = PlannedCall::new(contract, arguments);
-    let open = contract.parameters.iter().filter(|known| known.required && !call.arguments.contains_key(&known.name));
-    let missing: Vec<_> = open
-        .map(|parameter| Missing {
-            route: contract.id.clone(),
-            name: parameter.name.clone(),
-            json_type: None,
-            suppliers: Vec::new(),
-        })
-        .collect();
-    let tied: Vec<_> =
-        actions.iter().filter(|rival| rival.score == best.score).map(|it| it.route.to_string()).collect();
-    let choices = if tied.len() > 1 { tied } else { Vec::new() };
-    let status = if missing.is_empty() && choices.is_empty() { Status::Ok } else { Status::NeedsInput };
-    Some(Plan { status, missing, choices, ..Plan::of(vec![call]) })
-}
-
-/// Sharing a noun is not enough: "user 7" must not reach `delete_user`.
-fn names_the_action(contract: &Contract, asked: &[Term]) -> bool {
-    let says_all = |name: &str| {
-        let terms = words::terms(name);
-        !terms.is_empty() && terms.iter().all(|term| asked.contains(term))
-    };
-    let verbs = [&contract.summary, &contract.description].map(|said| said.split_whitespace().next());
-    let own_name = Some(contract.id.endpoint()).filter(|name| *name != "call");
-    contract.aliases.iter().map(String::as_str).chain(own_name).chain(verbs.into_iter().flatten()).any(says_all)
-}
-
-/// Whether a route of unknown effect calls itself a change that the request does not ask for.
-fn opposes(contract: &Contract, asked: &[Term]) -> bool {
-    const CHANGES: &str =
-        "cancel create delete destroy drop erase pay purge refund remove reset revoke send update wipe";
-    let name = words::terms(&contract.id.to_string());
-    words::terms(CHANGES).iter().any(|change| name.contains(change)) && !names_the_action(contract, asked)
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use schemarouter::catalog::{Components, Ineligible, State};
-use schemarouter::contract::{Contract, JsonType, QualifierValue, Requirement, Route, Source};
+use schemarouter::contract::{Contract, Fingerprint, JsonType, QualifierValue, Requirement, Route, Source};
 use schemarouter::{Effect, Health, Problem, Router, Search};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 #[derive(Deserialize)]
@@ -16,11 +16,15 @@ pub struct Query {
     executable: bool,
 }
 
-pub async fn retrieve(router: &Router, Query { query, k, executable }: Query) -> Result<Value, Problem> {
+/// How many routes were ranked, and the best: source, endpoint, fingerprint, score and its parts.
+#[derive(Serialize)]
+pub struct Ranked(usize, Vec<(String, String, Fingerprint, f32, Components)>);
+
+pub async fn retrieve(router: &Router, Query { query, k, executable }: Query) -> Result<Ranked, Problem> {
     let run = Arc::new(router.begin().await?);
     let found = router.search_in(&run, Search { k, executable, ..query.as_str().into() }).await?.candidates;
     let candidate = |contract: &Contract, score: f32, components: &Components| {
-        json!([contract.id.source(), contract.id.endpoint(), contract.fingerprint(), score, components])
+        (contract.id.source().to_owned(), contract.id.endpoint().to_owned(), contract.fingerprint(), score, *components)
     };
     let mut candidates: Vec<_> = found.iter().map(|it| candidate(&it.contract, it.score, &it.components)).collect();
     let all = run.planner().snapshot().contracts();
@@ -36,7 +40,7 @@ pub async fn retrieve(router: &Router, Query { query, k, executable }: Query) ->
         candidates.extend(rest.iter().take(k - found.len()).map(|it| candidate(it, 0.0, &Components::default())));
     }
     let total = if executable { all.iter().filter(is_offered).count() } else { all.len() };
-    Ok(json!({"candidates": candidates, "total": total}))
+    Ok(Ranked(total, candidates))
 }
 
 /// A state, and what each of some routes asks of it.

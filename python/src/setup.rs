@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::host::Host;
 use crate::operation::parse;
+use crate::plugins::Plugins;
 use crate::tools::LOCAL;
 
 #[derive(Deserialize)]
@@ -18,6 +19,8 @@ struct Setup {
     rules: Vec<WrittenRule>,
     approver: bool,
     hooks: bool,
+    /// The kinds of source that installed packages offer.
+    kinds: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -36,7 +39,7 @@ impl From<WrittenRule> for Rule {
     }
 }
 
-pub async fn start(setup: &str) -> Result<Router, Problem> {
+pub async fn start(setup: &str, plugins: &Plugins) -> Result<Router, Problem> {
     let setup: Setup = parse(setup)?;
     let config = setup.config.as_ref().map_or_else(|| Config::parse("", no_folder()), Config::open)?;
     let mut policy = config.policy().clone();
@@ -50,7 +53,17 @@ pub async fn start(setup: &str) -> Result<Router, Problem> {
             decision: Decision::Allow,
         }));
     }
-    let mut builder = Router::builder(config).policy(policy);
+    let backend = plugins.backend(&config)?;
+    let mut builder = Router::builder(config.clone()).policy(policy);
+    if let Some(backend) = backend {
+        builder = builder.backend(backend);
+    }
+    // A plugin cannot take the place of a kind that is built in.
+    for kind in &setup.kinds {
+        if !builder.has_adapter(kind) {
+            builder = builder.adapter(kind, plugins.adapter(&config));
+        }
+    }
     if setup.approver {
         builder = builder.approver(Arc::new(Host));
     }

@@ -1,35 +1,31 @@
-//! Tools that the program adds: its own, and those that an adapter imports.
+//! Python's tools as routes, and routes as Python reads them.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use schemarouter::contract::{
-    Concept, Contract, Field, FieldPath, Http, Input, Output, Projection, Qualifier, QualifierValue, Route, Source,
-    Vocabulary,
+    Concept, Contract, Field, FieldPath, Fingerprint, Http, Input, Output, Projection, Qualifier, QualifierValue,
+    Route, Source, Vocabulary,
 };
 use schemarouter::runtime::{Limits, Link, Run};
-use schemarouter::sources::{self, Adapter, Catalog, Location, Settings, import_schema, set_input};
-use schemarouter::{Effect, Problem, ProblemKind, Router};
+use schemarouter::sources::{import_schema, set_input};
+use schemarouter::{Change, Effect, Problem, ProblemKind, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::host::Host;
+use crate::host::Invoker;
 use crate::operation::duration;
 
 /// The kind of source whose code is the program's own.
 pub const LOCAL: &str = "python";
 /// Python code has its own time-outs, and a budget can set one. This only ends a call that was forgotten.
-const PATIENCE: Duration = Duration::from_secs(3600);
+pub const PATIENCE: Duration = Duration::from_secs(3600);
 
 #[derive(Deserialize)]
 pub struct Tool {
-    source: Source,
     /// The fingerprint of the Python model, so that any change to it changes the contracts.
     revision: String,
-    bound: bool,
-    cooldown: f64,
     endpoints: Vec<Endpoint>,
 }
 
@@ -69,34 +65,63 @@ struct MappedInput {
     unit: Option<String>,
 }
 
+impl Tool {
+    /// Its endpoints as routes of `source`.
+    pub fn routes(self, source: &Arc<Source>, vocabulary: &Vocabulary) -> Result<Vec<Route>, Problem> {
+        let route = |endpoint: Endpoint| {
+            let place = format!("`{}.{}`", source.name, endpoint.name);
+            route(source, endpoint, vocabulary)
+                .map(|route| Route { target: self.revision.as_str().into(), ..route })
+                .map_err(|cause| ProblemKind::Config.because(cause).at(place))
+        };
+        self.endpoints.into_iter().map(route).collect()
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Registration {
+    source: Source,
+    tool: Tool,
+    bound: bool,
+    cooldown: f64,
+}
+
 /// Adds or replaces a tool, and gives its endpoints' fingerprints.
-pub fn register(router: &Router, tool: Tool) -> Result<Value, Problem> {
-    let (source, published) = (Arc::new(tool.source), router.engine().current());
-    let route = |endpoint: Endpoint| {
-        let place = format!("`{}.{}`", source.name, endpoint.name);
-        let route = route(&source, endpoint, published.snapshot().vocabulary());
-        route
-            .map(|route| Route { target: tool.revision.as_str().into(), ..route })
-            .map_err(|cause| ProblemKind::Config.because(cause).at(place))
-    };
-    let routes = tool.endpoints.into_iter().map(route).collect::<Result<Vec<_>, _>>()?;
-    let fingerprints = routes.iter().map(|route| json!(Contract::from(route.clone()).fingerprint())).collect();
-    let link = match tool.bound {
-        true => Link::Bound(Arc::new(Host)),
+pub fn register(router: &Router, registration: Registration) -> Result<Vec<Fingerprint>, Problem> {
+    let Registration { source, tool, bound, cooldown } = registration;
+    let source = Arc::new(source);
+    let routes = tool.routes(&source, router.engine().current().snapshot().vocabulary())?;
+    let fingerprints = routes.iter().map(|route| Contract::from(route.clone()).fingerprint()).collect();
+    let link = match bound {
+        true => Link::Bound(Arc::new(Invoker(None))),
         false => Link::Unbound("give it an invoker with `router.executor.bind`".to_owned()),
     };
-    let limits = Limits { timeout: PATIENCE, cooldown: duration(tool.cooldown)?, ..Limits::default() };
+    let limits = Limits { timeout: PATIENCE, cooldown: duration(cooldown)?, ..Limits::default() };
     router.register(source, routes, link, limits);
     Ok(fingerprints)
+}
+
+/// How an endpoint's schemas differ, given the old and the new input and output schema.
+pub fn compare([old, new]: [(Value, Value); 2]) -> Result<Vec<Change>, String> {
+    let contract = |(input, output)| {
+        let mut route = Route::new(&Arc::new(Source::new("", LOCAL)), "", Effect::Read);
+        set_schemas(&mut route, &input, Some(&output)).map(|()| Contract::from(route))
+    };
+    Ok(Change::between(&contract(old)?, &contract(new)?))
+}
+
+fn set_schemas(route: &mut Route, input: &Value, output: Option<&Value>) -> Result<(), String> {
+    set_input(route, &import_schema(input)?.0);
+    if let Some(output) = output {
+        route.outputs.push(Output { when: "result".to_owned(), schema: import_schema(output)?.0 });
+    }
+    Ok(())
 }
 
 fn route(source: &Arc<Source>, endpoint: Endpoint, vocabulary: &Vocabulary) -> Result<Route, String> {
     let Endpoint { name, summary, description, tags, aliases, effect, http, input, output, projection, .. } = endpoint;
     let mut route = Route { summary, description, tags, aliases, http, ..Route::new(source, &name, effect) };
-    set_input(&mut route, &import_schema(&input)?.0);
-    if let Some(output) = output {
-        route.outputs.push(Output { when: "result".to_owned(), schema: import_schema(&output)?.0 });
-    }
+    set_schemas(&mut route, &input, output.as_ref())?;
     if let Some((parameter, separator)) = projection {
         route.projection = Projection::Parameter { parameter, separator };
     }
@@ -129,60 +154,6 @@ fn route(source: &Arc<Source>, endpoint: Endpoint, vocabulary: &Vocabulary) -> R
         route.inputs.push(Input { concept, parameter, spelling: None, template: None, unit: unit(symbol) });
     }
     Ok(route)
-}
-
-#[derive(Deserialize)]
-pub struct Import {
-    source: Source,
-    spec: Option<String>,
-    base_url: Option<String>,
-    headers: BTreeMap<String, String>,
-    command: Vec<String>,
-    env: BTreeMap<String, String>,
-    folder: PathBuf,
-    trust_annotations: bool,
-    timeout: f64,
-    cooldown: f64,
-    /// Only read the document's title.
-    peek: bool,
-}
-
-/// Loads a source through its adapter and adds it, and says what was skipped.
-pub async fn import(router: &Router, import: Import) -> Result<Value, Problem> {
-    let (source, secrets) = (Arc::new(import.source), router.engine().secrets());
-    for (_, value) in import.headers.iter().chain(&import.env).filter(|(name, _)| is_credential(name)) {
-        // `Bearer abc` is echoed without its first word too.
-        secrets.add(value.split_once(' ').map_or(value, |(_, rest)| rest));
-    }
-    let mut settings = Settings::new(Arc::clone(&source), secrets.clone());
-    settings.spec = import.spec.map(|spec| Location::parse(&spec, &import.folder));
-    let base_url = import.base_url.map(|url| url.parse()).transpose();
-    settings.base_url = base_url.map_err(|error| ProblemKind::Source.because(error).at("the address"))?;
-    (settings.network.headers, settings.command, settings.env) = (import.headers, import.command, import.env);
-    (settings.folder, settings.trust_annotations) = (import.folder, import.trust_annotations);
-    settings.timeout = duration(import.timeout)?;
-    let redacted = |problem: Problem| Problem { message: secrets.redact(&problem.message).into_owned(), ..problem };
-    if import.peek {
-        return Ok(Catalog::read(&settings).await.map_err(redacted)?.0["info"]["title"].clone());
-    }
-    let adapter: Box<dyn Adapter> = match source.kind.as_str() {
-        "openapi" => Box::new(sources::OpenApi),
-        "mcp" => Box::new(sources::Mcp::default()),
-        "optimade" => Box::new(sources::Optimade),
-        "graphql" => Box::new(sources::GraphQl),
-        "odata" => Box::new(sources::OData),
-        "openrpc" => Box::new(sources::OpenRpc),
-        other => return Err(ProblemKind::Source.because(format!("there is no kind `{other}`"))),
-    };
-    let mut loaded = adapter.load(&settings).await.map_err(redacted)?;
-    loaded.routes.iter_mut().for_each(|route| secrets.redact_value(&mut route.target));
-    let limits = Limits { timeout: settings.timeout, cooldown: duration(import.cooldown)?, ..Limits::default() };
-    router.register(source, loaded.routes, loaded.link, limits);
-    Ok(json!(loaded.skipped))
-}
-
-fn is_credential(name: &str) -> bool {
-    schemarouter::looks_secret(name) || ["authorization", "cookie"].contains(&name.to_lowercase().as_str())
 }
 
 /// The whole contracts of one source.

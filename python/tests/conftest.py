@@ -24,15 +24,16 @@ def pets() -> Iterator[PetShop]:
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self) -> None:
-            status, body = shop.answer(self.command, self.path, self.headers.get("Authorization"))
-            text = json.dumps(body).encode()
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, body = shop.answer(self.command, self.path, self.headers.get("Authorization"), sent)
+            text = b"" if body is None else json.dumps(body).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(text)))
             self.end_headers()
             self.wfile.write(text)
 
-        do_GET = do_DELETE = answer
+        do_GET = do_POST = do_DELETE = answer
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         shop.url = f"http://127.0.0.1:{server.server_port}"

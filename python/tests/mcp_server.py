@@ -1,8 +1,9 @@
-"""An MCP server with one tool, on standard input and output."""
+"""An MCP server with one tool. As a program, it serves on standard input and output."""
 
 import json
 import os
 import sys
+from typing import Any
 
 TOOL = {
     "name": "shout",
@@ -10,8 +11,8 @@ TOOL = {
     "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
 }
 
-for line in sys.stdin:
-    message = json.loads(line)
+
+def reply_to(message: dict[str, Any]) -> dict[str, object] | None:
     given = message.get("params") or {}
     reply: dict[str, object] = {"error": {"code": -32601, "message": "no such method"}}
     if message["method"] == "initialize":
@@ -22,5 +23,10 @@ for line in sys.stdin:
     elif message["method"] == "tools/call":
         said = {"text": given["arguments"]["text"].upper(), "pid": os.getpid()}
         reply = {"result": {"content": [], "structuredContent": said}}
-    if "id" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+    return {"jsonrpc": "2.0", "id": message["id"], **reply} if "id" in message else None
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        if answer := reply_to(json.loads(line)):
+            print(json.dumps(answer), flush=True)

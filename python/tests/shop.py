@@ -1,7 +1,9 @@
 """The tools that the tests use, each of which notes what reached it."""
 
+import json
 from typing import Any
 
+import mcp_server
 from pydantic import BaseModel
 
 from schemarouter import PlanRequest, SchemaRouter, schema_tool
@@ -53,8 +55,20 @@ class PetShop:
         self.server = "/"
         self.is_down = False
         self.requests: list[tuple[str, str]] = []
+        self.files: dict[str, object] = {}
+        """Replies by path, ahead of its own."""
+        self.tokens: list[tuple[str, str | None]] = []
+        """The `Authorization` of every request."""
 
-    def answer(self, method: str, path: str, token: str | None) -> tuple[int, object]:
+    def answer(self, method: str, path: str, token: str | None, body: bytes) -> tuple[int, object]:
+        self.tokens.append((path, token))
+        if (file := path.partition("?")[0]) in self.files:
+            return 200, self.files[file]
+        if path in ("/mcp", "/tools") and method == "POST":
+            reply = mcp_server.reply_to(json.loads(body))
+            return (200, reply) if reply else (202, None)
+        if not path.startswith(("/pets/", "/openapi.json")):
+            return 405 if path == "/mcp" else 404, {}
         if path == "/openapi.json":
             return 200, self.document()
         self.requests.append((method, path))
@@ -62,7 +76,7 @@ class PetShop:
             return 503, {}
         return 200, {"id": 7, "name": "Rex", "weight": 12.5, "note": token or ""}
 
-    def document(self) -> object:
+    def document(self) -> dict[str, Any]:
         types = {"id": "integer", "name": "string", "weight": "number", "note": "string"}
         pet = {"type": "object", "properties": {name: {"type": kind} for name, kind in types.items()}}
         shared = {

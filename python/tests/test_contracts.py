@@ -2,33 +2,9 @@ import asyncio
 from typing import Any
 
 import pytest
+from lab import GAP, down, materials, router_of, silicon
 
 import schemarouter as sr
-
-GAP = sr.PlanRequest(query="band gap", arguments={"formula": "Si"}, fallback_scope="cross_provider")
-
-
-def materials(name: str, unit: str = "eV", **gap: Any) -> sr.ToolSpec:
-    endpoint = sr.EndpointSpec(
-        name="search",
-        description="Search materials",
-        read_only=True,
-        parameters=[sr.ParameterSpec(name="formula", required=True, json_schema={"type": "string"})],
-        output_fields=[
-            sr.FieldSpec(name="material_id", identifier=True),
-            sr.FieldSpec(name="gap", aliases=["band gap"], unit=unit, json_schema={"type": "number"}, **gap),
-            sr.FieldSpec(name="density", json_schema={"type": "number"}),
-        ],
-    )
-    return sr.ToolSpec(name=name, endpoints=[endpoint])
-
-
-def silicon(endpoint: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    return {"material_id": "m-1", "gap": 1120, "density": 2.3}
-
-
-def down(endpoint: str, arguments: dict[str, Any]) -> None:
-    raise sr.InvocationUnavailableError("maintenance")
 
 
 @pytest.mark.parametrize("semantic_id", [None, "materials.band_gap"])
@@ -123,8 +99,8 @@ def test_probes_and_marks_set_health() -> None:
     router = sr.SchemaRouter()
     router.add_bound_tool(materials("lab"), silicon)
     router.register_health_probe("lab", "search", lambda: False)
-    assert [snapshot.healthy for snapshot in asyncio.run(router.check_health_once())] == [False]
-    assert router.inspect().execution.unavailable_access_paths == [("lab", "search")]
+    assert [snapshot.status for snapshot in asyncio.run(router.check_health_once())] == ["unhealthy"]
+    assert router.inspect().execution.unavailable_access_paths == ["lab.search"]
     with pytest.raises(sr.InvocationUnavailableError):
         router.invoke(GAP)
     router.mark_access_available("lab", "search")
@@ -156,3 +132,40 @@ def test_a_read_is_retried_and_a_write_is_not() -> None:
     with pytest.raises(sr.TransientInvocationError):
         router.call(router.add_callable(flaky, name="write", read_only=False), "call", config=config)
     assert len(attempts) == 4
+
+
+def test_an_unavailable_invoker_cools_down_its_route_and_not_its_tool() -> None:
+    tool = materials("lab")
+    tool.endpoints.append(sr.EndpointSpec(name="ping", read_only=True))
+    router = router_of(tool, invoker=down)
+    with pytest.raises(sr.InvocationUnavailableError, match="^maintenance$"):
+        router.invoke(GAP)
+    assert router.unavailable_access_paths() == (("lab", "search"),)
+
+
+@pytest.mark.parametrize(("field_map", "sent"), [({}, "material_id;gap"), ({"gap": "Eg"}, "material_id;Eg")])
+def test_the_upstream_is_asked_for_the_planned_fields_in_its_own_names(field_map: dict[str, str], sent: str) -> None:
+    tool, seen = materials("lab"), []
+    tool.endpoints[0].server_projection = sr.ServerProjectionSpec(parameter="only", separator=";", field_map=field_map)
+
+    def note(endpoint: str, arguments: dict[str, Any]) -> object:
+        seen.append(arguments)
+        return silicon(endpoint, arguments)
+
+    router_of(tool, invoker=note).invoke(GAP)
+    assert seen == [{"formula": "Si", "only": sent}]
+
+
+def test_a_field_map_names_only_fields() -> None:
+    tool = materials("lab")
+    tool.endpoints[0].server_projection = sr.ServerProjectionSpec(parameter="only", field_map={"gaap": "Eg"})
+    with pytest.raises(sr.RegistrationError, match="gaap"):
+        router_of(tool)
+
+
+def test_a_field_is_read_at_its_path_and_put_at_its_result_path() -> None:
+    gap = sr.FieldSpec(name="gap", path=["props", "gap"], result_path=["gap"])
+    assert (gap.projection_path, gap.result_projection_path) == (("props", "gap"), ("gap",))
+    tool = sr.ToolSpec(name="lab", endpoints=[sr.EndpointSpec(name="get", read_only=True, output_fields=[gap])])
+    router = router_of(tool, invoker=lambda *_: {"props": {"gap": 1, "other": 2}})
+    assert router.call("lab", "get", fields=["gap"]).data == {"gap": 1}

@@ -37,15 +37,18 @@ def test_the_manuals_example_prints_what_it_says(page: str, monkeypatch: pytest.
     assert python("-c", code) == printed
 
 
-@pytest.mark.parametrize("name", ["http_client", "analyzer", "adapter_registry", "network_policy"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "http_client",
+        "analyzer",
+        "adapter_registry",
+        "network_policy",
+        "authorization_policy",
+        "authorization_audit_hook",
+    ],
+)
 def test_a_replaced_keyword_names_its_replacement(name: str) -> None:
     keywords: dict[str, Any] = {name: object()}
     with pytest.raises(TypeError, match="schemarouter.toml"):
         sr.SchemaRouter(**keywords)
-
-
-def test_a_setting_that_is_not_supported_is_never_ignored() -> None:
-    with pytest.raises(NotImplementedError, match="provenance"):
-        sr.SchemaRouter().plan(sr.PlanRequest(query="band gap", evidence=sr.EvidenceRequirements(provenance=True)))
-    with pytest.raises(ValueError, match="principal"):
-        sr.SchemaRouter().invoke("band gap", config={"principal": "ada"})

@@ -49,7 +49,9 @@ def to_langchain_tools(
     router: SchemaRouter, *, tool_keys: Iterable[str] | None = None, run_config: Config = None
 ) -> list[BaseTool]:
     """One tool for each endpoint."""
-    return [to_langchain_tool(router, *route, run_config=run_config) for route in routes_of(router, tool_keys)]
+    return [
+        to_langchain_tool(router, *route, run_config=run_config) for route in routes_of(router, tool_keys, run_config)
+    ]
 
 
 def tool_from_langchain(tool: BaseTool, *, remote: bool = True, **options: Unpack[ToolIdentity]) -> ToolSpec:

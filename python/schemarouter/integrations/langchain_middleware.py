@@ -22,7 +22,7 @@ class ToolRetrievalMiddleware(AgentMiddleware[Any, Any]):
 
     def __init__(self, router: SchemaRouter, *, k: int = 5, run_config: Config = None) -> None:
         super().__init__()
-        self._router, self._k = router, k
+        self._router, self._k = router.with_config(run_config), k
         self.tools = to_langchain_tools(router, run_config=run_config)
         self._routes = {tool.name: (tool.metadata or {})["schemarouter_route"] for tool in self.tools}
 

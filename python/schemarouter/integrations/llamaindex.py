@@ -81,7 +81,9 @@ def to_llamaindex_tools(
     router: SchemaRouter, *, tool_keys: Iterable[str] | None = None, run_config: Config = None
 ) -> list[AsyncBaseTool]:
     """One tool for each endpoint."""
-    return [to_llamaindex_tool(router, *route, run_config=run_config) for route in routes_of(router, tool_keys)]
+    return [
+        to_llamaindex_tool(router, *route, run_config=run_config) for route in routes_of(router, tool_keys, run_config)
+    ]
 
 
 class LlamaIndexToolRetriever(ObjectRetriever[AsyncBaseTool]):
@@ -89,12 +91,13 @@ class LlamaIndexToolRetriever(ObjectRetriever[AsyncBaseTool]):
 
     def __init__(self, router: SchemaRouter, *, k: int = 5, run_config: Config = None) -> None:
         self._router, self._k, self._config = router, k, run_config
+        self._seen = router.with_config(run_config)
 
     def retrieve(self, str_or_query_bundle: QueryType) -> list[AsyncBaseTool]:
-        return self._tools(self._router.retrieve_executable(str(str_or_query_bundle), k=self._k))
+        return self._tools(self._seen.retrieve_executable(str(str_or_query_bundle), k=self._k))
 
     async def aretrieve(self, str_or_query_bundle: QueryType) -> list[AsyncBaseTool]:
-        return self._tools(await self._router.aretrieve_executable(str(str_or_query_bundle), k=self._k))
+        return self._tools(await self._seen.aretrieve_executable(str(str_or_query_bundle), k=self._k))
 
     def _tools(self, found: CapabilityRetrieval) -> list[AsyncBaseTool]:
         return [

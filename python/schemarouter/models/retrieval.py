@@ -2,15 +2,11 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from .base import Model
+from .plans import ScoreComponent
 from .specs import FieldSpec, ParameterSpec
-
-
-class ScoreComponent(Model):
-    """One part of a score."""
-
-    kind: str
-    value: float
 
 
 class CapabilityRouteCandidate(Model):
@@ -21,8 +17,8 @@ class CapabilityRouteCandidate(Model):
     tool: str
     endpoint: str
     score: float
-    matched_fields: list[str] = []
-    score_components: list[ScoreComponent] = []
+    matched_fields: list[str] = Field(default_factory=list)
+    score_components: list[ScoreComponent] = Field(default_factory=list)
     selection_source: str = "deterministic"
     read_only: bool | None = None
     destructive: bool | None = None
@@ -39,10 +35,10 @@ class CapabilityCandidate(CapabilityRouteCandidate):
 
     tool_description: str = ""
     endpoint_description: str = ""
-    parameters: list[ParameterSpec] = []
-    input_schema: dict[str, Any] = {}
-    output_fields: list[FieldSpec] = []
-    output_schema: dict[str, Any] = {}
+    parameters: list[ParameterSpec] = Field(default_factory=list)
+    input_schema: dict[str, Any] = Field(default_factory=dict)
+    output_fields: list[FieldSpec] = Field(default_factory=list)
+    output_schema: dict[str, Any] = Field(default_factory=dict)
 
 
 class _Retrieval(Model):
@@ -56,24 +52,24 @@ class CapabilityRetrieval(_Retrieval):
     """The best routes for a query."""
 
     executable_only: bool = False
-    candidates: list[CapabilityCandidate] = []
+    candidates: list[CapabilityCandidate] = Field(default_factory=list)
 
 
 class CapabilityRouteRetrieval(_Retrieval):
     """The best routes for a query, without their schemas."""
 
     executable_only: bool = False
-    candidates: list[CapabilityRouteCandidate] = []
+    candidates: list[CapabilityRouteCandidate] = Field(default_factory=list)
 
 
 class CapabilityFieldContract(Model):
     """The meaning and type of a value that a host has, or that a route needs."""
 
     semantic_id: str
-    json_schema: dict[str, Any] = {}
+    json_schema: dict[str, Any] = Field(default_factory=dict)
     unit: str | None = None
     dimension: str | None = None
-    qualifiers: dict[str, str] = {}
+    qualifiers: dict[str, str] = Field(default_factory=dict)
 
 
 class CapabilityPrecondition(Model):
@@ -96,7 +92,7 @@ class TypedExecutionState(Model):
 
     original_request_ref: str | None = None
     completed_route_ids: tuple[str, ...] = ()
-    observed_fields: list[ObservedStateField] = []
+    observed_fields: list[ObservedStateField] = Field(default_factory=list)
     last_status: str = "unknown"
     error_class: str | None = None
     task_incomplete: bool = False
@@ -114,7 +110,7 @@ class StateEligibility(Model):
     """Whether a route can be used in a state."""
 
     status: Literal["eligible", "missing_required_state", "incompatible_state", "precondition_failed"]
-    reasons: list[StateEligibilityReason] = []
+    reasons: list[StateEligibilityReason] = Field(default_factory=list)
 
     @property
     def eligible(self) -> bool:
@@ -131,10 +127,10 @@ class StateAwareCapabilityCandidate(Model):
 class StateAwareCapabilityRetrieval(_Retrieval):
     """Those of the best `k` routes that are eligible."""
 
-    candidates: list[StateAwareCapabilityCandidate] = []
+    candidates: list[StateAwareCapabilityCandidate] = Field(default_factory=list)
 
 
 class StateConditionedCapabilityRetrieval(StateAwareCapabilityRetrieval):
     """The best `k` eligible routes, and those that were passed over."""
 
-    excluded: list[StateAwareCapabilityCandidate] = []
+    excluded: list[StateAwareCapabilityCandidate] = Field(default_factory=list)

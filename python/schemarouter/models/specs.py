@@ -21,7 +21,8 @@ class ServerProjectionSpec(Model):
 
     parameter: str
     separator: str = ","
-    field_map: dict[str, str] = {}
+    field_map: dict[str, str] = Field(default_factory=dict)
+    """The upstream's name for a field, where it differs."""
 
 
 class ParameterSpec(Model):
@@ -31,12 +32,12 @@ class ParameterSpec(Model):
     wire_name: str | None = None
     description: str = ""
     required: bool = False
-    location: Literal["path", "query", "header", "body", "body_root", "argument"] = "argument"
+    location: Literal["path", "query", "header", "cookie", "body", "body_root", "argument"] = "argument"
     style: str | None = None
     explode: bool | None = None
     allow_reserved: bool = False
-    json_schema: dict[str, Any] = {}
-    aliases: list[str] = []
+    json_schema: dict[str, Any] = Field(default_factory=dict)
+    aliases: list[str] = Field(default_factory=list)
 
 
 class FieldSpec(Model):
@@ -45,13 +46,13 @@ class FieldSpec(Model):
     name: str = Field(min_length=1)
     semantic_id: str | None = None
     description: str = ""
-    json_schema: dict[str, Any] = {}
-    aliases: list[str] = []
-    path: list[str] = []
-    result_path: list[str] = []
+    json_schema: dict[str, Any] = Field(default_factory=dict)
+    aliases: list[str] = Field(default_factory=list)
+    path: list[str] = Field(default_factory=list)
+    result_path: list[str] = Field(default_factory=list)
     unit: str | None = None
     unit_normalization: UnitNormalizationSpec | None = None
-    qualifiers: dict[str, str] = {}
+    qualifiers: dict[str, str] = Field(default_factory=dict)
     identifier: bool = False
     source_type: str | None = None
     license: str | None = None
@@ -72,19 +73,19 @@ class EndpointSpec(Model):
 
     name: str = Field(min_length=1)
     description: str = ""
-    operation_aliases: list[str] = []
-    parameters: list[ParameterSpec] = []
-    input_schema: dict[str, Any] = {}
-    output_fields: list[FieldSpec] = []
-    output_schema: dict[str, Any] = {}
+    operation_aliases: list[str] = Field(default_factory=list)
+    parameters: list[ParameterSpec] = Field(default_factory=list)
+    input_schema: dict[str, Any] = Field(default_factory=dict)
+    output_fields: list[FieldSpec] = Field(default_factory=list)
+    output_schema: dict[str, Any] = Field(default_factory=dict)
     method: str | None = None
     path: str | None = None
     read_only: bool | None = None
     destructive: bool | None = None
     server_projection: ServerProjectionSpec | None = None
-    auth_requirements: list[Any] = []
-    execution_metadata: dict[str, Any] = {}
-    metadata: dict[str, Any] = {}
+    auth_requirements: list[Any] = Field(default_factory=list)
+    execution_metadata: dict[str, Any] = Field(default_factory=dict)
+    metadata: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
@@ -107,8 +108,8 @@ class ToolSpec(Model):
     provider: str | None = None
     access_mode: str | None = None
     remote: bool = False
-    execution_metadata: dict[str, Any] = {}
-    metadata: dict[str, Any] = {}
+    execution_metadata: dict[str, Any] = Field(default_factory=dict)
+    metadata: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("endpoints")
     @classmethod

@@ -1,0 +1,114 @@
+//! Reading a source's description ahead of its adapter, under other credentials and limits than its calls have.
+//!
+//! One set of settings records what it reads as the last known description, and another loads from that alone.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use schemarouter::runtime::{CallError, lock};
+use schemarouter::sources::{Catalog, LastKnown, Location, Settings};
+use schemarouter::{Problem, ProblemKind};
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Default)]
+struct Recording(Mutex<HashMap<String, String>>);
+
+impl LastKnown for Recording {
+    fn recall(&self, key: &str) -> Option<String> {
+        lock(&self.0).get(key).cloned()
+    }
+
+    fn keep(&self, key: &str, text: &str) {
+        lock(&self.0).insert(key.to_owned(), text.to_owned());
+    }
+}
+
+/// `reader`, keeping all that it reads.
+pub fn recording(mut reader: Settings) -> Settings {
+    reader.last_known = Some(Arc::new(Recording::default()));
+    reader
+}
+
+/// Makes `settings` take from the recording whatever `reader` has read.
+pub async fn replay(reader: &Settings, settings: &mut Settings) -> Result<(), Problem> {
+    settings.last_known.clone_from(&reader.last_known);
+    // Settings prefer the last known description once one part of it has been recalled.
+    reader.describe("", async { Ok(String::new()) }).await?;
+    settings.describe("", async { Err(CallError::Unreachable(String::new())) }).await.map(drop)
+}
+
+/// How far an OpenAPI document's `$ref`s may lead to other documents of its origin.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct References {
+    follow: bool,
+    max_depth: usize,
+    max_documents: usize,
+    max_bytes: usize,
+}
+
+impl References {
+    /// Reads the document of `reader`, and those that it may refer to.
+    pub async fn read_all(&self, reader: &mut Settings) -> Result<(), Problem> {
+        let Some(Location::Url(root)) = reader.spec.clone() else {
+            return Err(ProblemKind::Source.because("the document's address is not a URL"));
+        };
+        let (mut documents, mut done, mut bytes) = (vec![(root.clone(), 0)], 0, 0);
+        while let Some((url, depth)) = documents.get(done).cloned() {
+            reader.spec = Some(Location::Url(url.clone()));
+            let (mut document, location) = Catalog::read(reader).await?;
+            let mut references = Vec::new();
+            outward_references(&mut document, &mut references);
+            for reference in references {
+                let Ok(mut target) = url.join(reference) else { continue };
+                target.set_fragment(None);
+                if documents.iter().any(|(known, _)| *known == target) {
+                    continue;
+                }
+                if !self.follow {
+                    // It then points at nothing, which costs only the operations that reach it.
+                    *reference = format!("#/needs openapi_external_refs=True/{}", target.path());
+                } else if target.origin() == root.origin() {
+                    if documents.iter().any(|(known, _)| known.path() == target.path()) {
+                        let cause = "two of its `$ref`s differ only in their query; bundle it into one document";
+                        return Err(ProblemKind::Source.because(cause).at(location));
+                    }
+                    within("openapi_ref_max_depth", self.max_depth, depth + 1)?;
+                    within("openapi_ref_max_documents", self.max_documents, documents.len())?;
+                    documents.push((target, depth + 1));
+                }
+            }
+            let text = document.to_string();
+            bytes += if done == 0 { 0 } else { text.len() };
+            within("openapi_ref_max_bytes", self.max_bytes, bytes)?;
+            reader.describe(&location.to_string(), async { Ok(text) }).await?;
+            done += 1;
+        }
+        Ok(())
+    }
+}
+
+fn within(name: &str, limit: usize, actual: usize) -> Result<(), Problem> {
+    if actual <= limit {
+        return Ok(());
+    }
+    Err(ProblemKind::Source.because(format!("the document's `$ref`s pass `{name}`, which is {limit}; raise it")))
+}
+
+fn outward_references<'a>(value: &'a mut Value, found: &mut Vec<&'a mut String>) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| outward_references(item, found)),
+        Value::Object(properties) => {
+            for (name, inner) in properties {
+                let is_sample = matches!(name.as_str(), "example" | "examples") && inner.get("$ref").is_none();
+                match inner {
+                    Value::String(text) => found.extend(Some(text).filter(|it| name == "$ref" && !it.starts_with('#'))),
+                    _ if is_sample => {}
+                    _ => outward_references(inner, found),
+                }
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,157 @@
+//! Sources that the program adds by their address or command.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemarouter::contract::{Contract, Source};
+use schemarouter::runtime::{Limits, Link, Secrets};
+use schemarouter::sources::{self, Adapter, Catalog, Loaded, Location, Settings, Skipped};
+use schemarouter::{Problem, ProblemKind, Router};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::description::{self, References};
+use crate::operation::duration;
+use crate::plugins::Plugins;
+
+#[derive(Deserialize)]
+pub struct Import {
+    source: Source,
+    url: Option<String>,
+    base_url: Option<String>,
+    /// For the calls.
+    headers: BTreeMap<String, String>,
+    /// For reading the description alone.
+    schema_headers: BTreeMap<String, String>,
+    command: Vec<String>,
+    env: BTreeMap<String, String>,
+    folder: PathBuf,
+    options: Map<String, Value>,
+    trust_annotations: bool,
+    references: References,
+    discovery: Option<Discovery>,
+    timeout: f64,
+    cooldown: f64,
+}
+
+/// How much an MCP server may list.
+#[derive(Deserialize)]
+struct Discovery {
+    max_tools: usize,
+    max_tool_schema_bytes: usize,
+    max_total_schema_bytes: usize,
+    max_tool_payload_bytes: usize,
+    max_total_payload_bytes: usize,
+}
+
+impl Import {
+    /// Loads the source and adds it, and says what was skipped.
+    pub async fn add_to(self, router: &Router, plugins: &Plugins) -> Result<Vec<Skipped>, Problem> {
+        let secrets = router.engine().secrets();
+        let adapter: Box<dyn Adapter> = match self.source.kind.as_str() {
+            "openapi" => Box::new(sources::OpenApi),
+            "mcp" => Box::new(sources::Mcp::default()),
+            "optimade" => Box::new(sources::Optimade),
+            "graphql" => Box::new(sources::GraphQl),
+            "odata" => Box::new(sources::OData),
+            "openrpc" => Box::new(sources::OpenRpc),
+            _ => Box::new(plugins.adapter(&router.config())),
+        };
+        let mut loaded = self.load(&*adapter, secrets).await.map_err(|problem| redacted(problem, secrets))?;
+        loaded.routes.iter_mut().for_each(|route| secrets.redact_value(&mut route.target));
+        let limits =
+            Limits { timeout: duration(self.timeout)?, cooldown: duration(self.cooldown)?, ..Limits::default() };
+        router.register(Arc::new(self.source), loaded.routes, loaded.link, limits);
+        Ok(loaded.skipped)
+    }
+
+    /// The title of its OpenAPI document.
+    pub async fn title(self, router: &Router) -> Result<Value, Problem> {
+        let secrets = router.engine().secrets();
+        let reader = self.reader(secrets)?;
+        let (document, _) = Catalog::read(&reader).await.map_err(|problem| redacted(problem, secrets))?;
+        Ok(document["info"]["title"].clone())
+    }
+
+    async fn load(&self, adapter: &dyn Adapter, secrets: &Secrets) -> Result<Loaded, Problem> {
+        let mut settings = self.settings(secrets)?;
+        if self.is_document() || !self.schema_headers.is_empty() {
+            let mut reader = description::recording(self.reader(secrets)?);
+            match self.is_document() {
+                true => self.references.read_all(&mut reader).await?,
+                false => drop(adapter.load(&reader).await?),
+            }
+            description::replay(&reader, &mut settings).await?;
+        }
+        let loaded = adapter.load(&settings).await?;
+        if loaded.routes.is_empty() && !self.is_document() && matches!(loaded.link, Link::Unbound(_)) {
+            return Err(ProblemKind::Source.because("the server wants credentials; give `trusted_headers`"));
+        }
+        self.discovery.iter().try_for_each(|limits| limits.check(&loaded))?;
+        Ok(loaded)
+    }
+
+    fn is_document(&self) -> bool {
+        self.source.kind == "openapi"
+    }
+
+    fn settings(&self, secrets: &Secrets) -> Result<Settings, Problem> {
+        let given = self.headers.iter().chain(&self.schema_headers).chain(&self.env);
+        for (_, value) in given.filter(|(name, _)| schemarouter::looks_secret(name)) {
+            // `Bearer abc` is echoed without its first word too.
+            secrets.add(value.split_once(' ').map_or(value, |(_, rest)| rest));
+        }
+        let mut settings = Settings::new(Arc::new(self.source.clone()), secrets.clone());
+        let (document, server) = if self.is_document() { (&self.url, &None) } else { (&None, &self.url) };
+        settings.spec = document.as_ref().map(|url| Location::parse(url, &self.folder));
+        let base_url = self.base_url.as_ref().or(server.as_ref()).map(|url| url.parse()).transpose();
+        settings.base_url = base_url.map_err(|error| ProblemKind::Source.because(error).at("the address"))?;
+        (settings.network.headers, settings.options) = (self.headers.clone(), self.options.clone());
+        (settings.command, settings.env, settings.folder) =
+            (self.command.clone(), self.env.clone(), self.folder.clone());
+        (settings.trust_annotations, settings.timeout) = (self.trust_annotations, duration(self.timeout)?);
+        Ok(settings)
+    }
+
+    /// The settings that read the description. A document is not sent the calls' credentials.
+    fn reader(&self, secrets: &Secrets) -> Result<Settings, Problem> {
+        let mut reader = self.settings(secrets)?;
+        if let Some(Location::Url(url)) = &reader.spec {
+            reader.base_url = Some(url.clone());
+            reader.network.headers.clear();
+        }
+        reader.network.headers.extend(self.schema_headers.clone());
+        Ok(reader)
+    }
+}
+
+impl Discovery {
+    fn check(&self, loaded: &Loaded) -> Result<(), Problem> {
+        let (mut schemas, mut payloads) = (Vec::new(), Vec::new());
+        for route in &loaded.routes {
+            let tool = Contract::from(route.clone()).to_json();
+            let size =
+                |keys: &[&str]| keys.iter().filter_map(|key| tool.get(*key)).map(|it| it.to_string().len()).sum();
+            let schema: usize = size(&["input_schema", "output_schema"]);
+            schemas.push(schema);
+            payloads.push(schema + size(&["endpoint", "summary", "description", "annotations"]));
+        }
+        let largest = |sizes: &[usize]| sizes.iter().copied().max().unwrap_or(0);
+        let measures = [
+            ("max_tools", self.max_tools, loaded.routes.len() + loaded.skipped.len()),
+            ("max_tool_schema_bytes", self.max_tool_schema_bytes, largest(&schemas)),
+            ("max_total_schema_bytes", self.max_total_schema_bytes, schemas.iter().sum()),
+            ("max_tool_payload_bytes", self.max_tool_payload_bytes, largest(&payloads)),
+            ("max_total_payload_bytes", self.max_total_payload_bytes, payloads.iter().sum()),
+        ];
+        measures.into_iter().find(|(_, limit, actual)| actual > limit).map_or(Ok(()), |(name, limit, actual)| {
+            let cause = format!("the server's tools take {actual}, and `{name}` is {limit}; raise that limit");
+            Err(ProblemKind::Source.because(cause))
+        })
+    }
+}
+
+fn redacted(problem: Problem, secrets: &Secrets) -> Problem {
+    Problem { message: secrets.redact(&problem.message).into_owned(), ..problem }
+}
