@@ -16,6 +16,7 @@ from typing import Any
 
 _MOMENT_SECONDS = 0.00025
 _MAX_THREADS = 32
+_NAME = "schemarouter-tool"
 
 
 class Bell:
@@ -72,7 +73,7 @@ async def on_a_thread(function: Callable[..., Any], arguments: tuple[object, ...
         _idle.pop()
     except IndexError:
         if _room.acquire(blocking=False):
-            threading.Thread(target=_work, name="schemarouter-tool", daemon=True).start()
+            threading.Thread(target=_work, name=_NAME, daemon=True).start()
     errand = _Errand(function, arguments)
     _unfinished.add(errand)
     _errands.put(errand)
@@ -83,7 +84,7 @@ async def on_a_thread(function: Callable[..., Any], arguments: tuple[object, ...
                 await errand.bell.rung
     finally:
         errand.is_wanted = False
-    if errand.error:
+    if errand.error is not None:
         raise errand.error
     return errand.result
 
@@ -95,6 +96,6 @@ def _work() -> None:
 
 @atexit.register
 def _finish() -> None:
-    """A write that is under way must not be cut off by the program's end."""
-    while _unfinished:
+    """A write that is under way must not be cut off by the program's end. A forked child has no workers to wait for."""
+    while _unfinished and any(thread.name == _NAME for thread in threading.enumerate()):
         time.sleep(0.01)

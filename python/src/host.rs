@@ -14,11 +14,14 @@ tokio::task_local! {
     pub static OUTBOX: mpsc::UnboundedSender<Message>;
 }
 
+/// A Python object that can be shared without the GIL.
+pub type Function = Arc<Py<PyAny>>;
+
 /// An event for Python, or a question if it has `respond`.
 pub struct Message {
     pub body: Value,
     /// The function to call, where Python does not know it by the tool's key.
-    pub invoker: Option<Arc<Py<PyAny>>>,
+    pub invoker: Option<Function>,
     pub respond: Option<oneshot::Sender<Response>>,
 }
 
@@ -43,7 +46,7 @@ pub fn tell(event: Value) {
     send(Message { body: event, invoker: None, respond: None });
 }
 
-async fn ask(kind: &str, route: &RouteId, mut body: Value, invoker: Option<Arc<Py<PyAny>>>) -> Response {
+async fn ask(kind: &str, route: &RouteId, mut body: Value, invoker: Option<Function>) -> Response {
     (body["type"], body["tool"], body["endpoint"]) = (kind.into(), route.source().into(), route.endpoint().into());
     let (respond, response) = oneshot::channel();
     send(Message { body, invoker, respond: Some(respond) });
@@ -51,7 +54,7 @@ async fn ask(kind: &str, route: &RouteId, mut body: Value, invoker: Option<Arc<P
 }
 
 /// A tool's code in Python: a plugin's invoker, or else the one that the program bound.
-pub struct Invoker(pub Option<Arc<Py<PyAny>>>);
+pub struct Invoker(pub Option<Function>);
 
 #[async_trait]
 impl Binding for Invoker {

@@ -12,7 +12,7 @@ use schemarouter::{Problem, ProblemKind};
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use crate::host::{Message, OUTBOX, Response};
+use crate::host::{Function, Message, OUTBOX, Response};
 
 /// Checking more JSON than this takes long enough for an event loop to notice.
 const QUICK_BYTES: usize = 32 << 10;
@@ -29,8 +29,11 @@ pub enum Place {
     Away,
 }
 
+/// An operation's value as JSON.
+type Outcome = Result<String, Problem>;
+
 struct Work {
-    outcome: BoxFuture<'static, Result<String, Problem>>,
+    outcome: BoxFuture<'static, Outcome>,
     place: Place,
     messages: mpsc::UnboundedReceiver<Message>,
     /// By the number of each question.
@@ -81,7 +84,7 @@ impl Job {
     /// `size` is that of the operation's JSON.
     pub fn new(
         runtime: &'static Runtime,
-        operation: impl Future<Output = Result<String, Problem>> + Send + 'static,
+        operation: impl Future<Output = Outcome> + Send + 'static,
         place: Place,
         size: usize,
     ) -> Self {
@@ -98,7 +101,7 @@ impl Job {
         lock(&self.work)
     }
 
-    fn advance(&self) -> (Vec<Said<Arc<Py<PyAny>>>>, Option<Result<String, Problem>>) {
+    fn advance(&self) -> (Vec<Said<Function>>, Option<Outcome>) {
         let _entered = self.runtime.enter();
         let mut held = self.work();
         let Some(work) = held.as_mut() else {

@@ -1,4 +1,6 @@
 import asyncio
+import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +19,7 @@ python = unnamed_plugin:load
 
 [schemarouter.decision_backends]
 fixed = ledger_plugin:backend
+first = ledger_plugin:backend
 other = unnamed_plugin:backend
 """
 PLUGIN = """
@@ -152,3 +155,17 @@ def test_a_decision_backend_cannot_pick_what_is_not_on_the_menu(tmp_path: Path) 
 def test_a_wrong_decision_table_says_what_to_do(tmp_path: Path, written: str, cause: str) -> None:
     with pytest.raises(sr.RegistrationError, match=cause):
         configured(tmp_path, f"[decision]\n{written}")
+
+
+def test_the_command_says_that_it_cannot_load_a_backend_plugin(tmp_path: Path) -> None:
+    (tmp_path / "schemarouter.toml").write_text('decision.plugin = "fixed"')
+    command = [sys.executable, "-m", "schemarouter", "-c", str(tmp_path), "ask", "balance"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode and "SchemaRouter.from_config" in done.stderr
+
+
+def test_the_manuals_plugin_works(tmp_path: Path) -> None:
+    section = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8").partition("## Plugins")[2]
+    _, code, configuration = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
+    (tmp_path / "site/ledger_plugin.py").write_text(code)
+    assert configured(tmp_path, configuration).invoke("get the balance")[0].data == 250
