@@ -8,7 +8,6 @@ It cannot take a large document whole, so each operation is served to it as a do
 import asyncio
 import json
 import re
-import statistics
 import sys
 import threading
 import time
@@ -52,7 +51,9 @@ async def main(document: Json, questions: list[str]) -> Json:
     router, routes = schemarouter.SchemaRouter(), {}
     for number, (path, method) in enumerate(operations):
         try:
-            tool = await router.add_url(f"http://127.0.0.1:{server.server_port}/{number}", kind="openapi", name=f"t{number}")
+            tool = await router.add_url(
+                f"http://127.0.0.1:{server.server_port}/{number}", kind="openapi", name=f"t{number}"
+            )
         except schemarouter.SchemaRouterError as error:
             print(f"{method} {path} is left out: {error}", file=sys.stderr)
         else:

@@ -40,7 +40,13 @@ def measure(binaries: Path, documents: list[Path], questions: Path, *, with_mode
 def of_directory(binaries: Path, directory: Path, questions: Path, small_p99: float, plot: Path) -> None:
     operations = {document: operations_in(document) for document in directory.rglob("*.json") if document.is_file()}
     whole = measure(binaries, sorted(operations), questions, with_model=True)
-    row(f"Loading all {whole['routes']:,} public operations, cold", whole["load"], "`serde_json`", whole["parse"], at_most=3)
+    row(
+        f"Loading all {whole['routes']:,} public operations, cold",
+        whole["load"],
+        "`serde_json`",
+        whole["parse"],
+        at_most=3,
+    )
     peak, size = whole["peak_megabytes"], whole["megabytes"]
     ratio = marked(f"{peak / size:.2f} of their size", peak <= 3 * size)
     cells("Its peak memory", f"{peak:,.0f} MB", f"the documents, {size:,.0f} MB", ratio, 3)
@@ -52,7 +58,13 @@ def of_directory(binaries: Path, directory: Path, questions: Path, small_p99: fl
     for size in sizes:
         loads = (shown(size[key]) for key in ("parse", "load", "warm_load"))
         searches = (shown(size[key]) for key in ("search", "search_p99"))
-        cells(f"{size['routes']:,}", f"{size['megabytes']:,.0f} MB", *loads, f"{size['peak_megabytes']:,.0f} MB", *searches)
+        cells(
+            f"{size['routes']:,}",
+            f"{size['megabytes']:,.0f} MB",
+            *loads,
+            f"{size['peak_megabytes']:,.0f} MB",
+            *searches,
+        )
     draw(sizes, plot)
 
 

@@ -11,9 +11,9 @@ use schemarouter::{Problem, ProblemKind, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::description::{self, References};
 use crate::operation::duration;
 use crate::plugins::Plugins;
+use crate::references::References;
 
 #[derive(Deserialize)]
 pub struct Import {
@@ -77,12 +77,13 @@ impl Import {
     async fn load(&self, adapter: &dyn Adapter, secrets: &Secrets) -> Result<Loaded, Problem> {
         let mut settings = self.settings(secrets)?;
         if self.is_document() || !self.schema_headers.is_empty() {
-            let mut reader = description::recording(self.reader(secrets)?);
+            let mut reader = self.reader(secrets)?;
+            reader.transcript = Some(Arc::default());
             match self.is_document() {
                 true => self.references.read_all(&mut reader).await?,
                 false => drop(adapter.load(&reader).await?),
             }
-            description::replay(&reader, &mut settings).await?;
+            settings.transcript = reader.transcript;
         }
         let loaded = adapter.load(&settings).await?;
         if loaded.routes.is_empty() && !self.is_document() && matches!(loaded.link, Link::Unbound(_)) {

@@ -4,7 +4,6 @@
 //! comes out of the job as a message, so that code runs where the caller chooses.
 
 mod actions;
-mod description;
 mod evidence;
 mod execution;
 mod host;
@@ -14,6 +13,7 @@ mod operation;
 mod planning;
 mod plugins;
 mod quota;
+mod references;
 mod retrieval;
 mod setup;
 mod tools;

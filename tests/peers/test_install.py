@@ -1,8 +1,9 @@
-"""The Python package as its users get it: installed by pip into a new environment outside the checkout."""
+"""The command and the Python package as their users get them: installed by cargo or pip, outside the checkout."""
 
 import os
 import re
 import shutil
+import tarfile
 import tomllib
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def wheel(folder):
     return built
 
 
-def git_url(folder):
+def repository(folder):
     """A repository of the files as they are now: a clone of HEAD would leave other code in the target folder."""
     for name in quietly("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
         if (ROOT / name).is_file():
@@ -37,7 +38,43 @@ def git_url(folder):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], ["commit", "--message", "The checkout"]):
         quietly(*git, *command, cwd=folder)
-    return f"git+{folder.as_uri()}#subdirectory=python"
+    return folder.as_uri()
+
+
+def git_url(folder):
+    return f"git+{repository(folder)}#subdirectory=python"
+
+
+def from_git(folder):
+    return ["--locked", "--git", repository(folder), "schemarouter-cli"]
+
+
+def from_packaged_crates(folder):
+    """The crates as a registry would hold them, each with only the files that it publishes."""
+    quietly("cargo", "package", "--locked", "--allow-dirty", "--no-verify", "--target-dir", folder, cwd=ROOT)
+    for crate in folder.glob("package/*.crate"):
+        with tarfile.open(crate) as archive:
+            archive.extractall(folder / "crates", filter="data")
+    crates = {path.name.rsplit("-", 1)[0]: path for path in (folder / "crates").iterdir()}
+    program = crates.pop("schemarouter-cli")
+    patches = [f"--config=patch.crates-io.{name}.path='{path}'" for name, path in crates.items()]
+    # The lock file names the other crates as a registry's, so it is brought in line with the patches first.
+    quietly("cargo", "update", "--workspace", *patches, cwd=program)
+    return ["--locked", "--path", program, *patches]
+
+
+@pytest.mark.parametrize("origin", [from_git, from_packaged_crates])
+def test_the_command_works_once_installed_by_cargo(origin, tmp_path):
+    work, options = tmp_path / "work", origin(tmp_path / "package")
+    shutil.copytree(ROOT / "examples/materials", work)
+    quietly("cargo", "install", "--debug", "--root", tmp_path, *options, cwd=work, env=ENV)
+    shutil.rmtree(tmp_path / "package")
+
+    assert "1.42" in quietly(tmp_path / "bin/schemarouter", "ask", "band gap of GaAs", cwd=work)
+    # A shipped profile is part of the program.
+    (work / "schemarouter.toml").write_text("[providers.crossref]")
+    assert "crossref." in quietly(tmp_path / "bin/schemarouter", "search", "title of a DOI", cwd=work)
+    shutil.rmtree(tmp_path / "bin")
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])

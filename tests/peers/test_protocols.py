@@ -271,6 +271,14 @@ def test_a_nested_graphql_field_is_selected_through_a_cycle(project, alone):
     assert sent == {"query": "query($id: ID!) { Part(id: $id) { label Maker { city } } }", "variables": {"id": 1}}
 
 
+def test_a_bare_id_belongs_to_what_a_graphql_field_is_called(project, alone):
+    alone("graphql")
+
+    result = only_result(project.json("ask", "city of maker 1"))
+
+    assert (result["route"], result["arguments"], result["data"]["city"]) == ("graphql.Maker", {"id": "1"}, "Leeds")
+
+
 def test_a_graphql_mutation_is_a_write(project, alone):
     arguments = {"name": "Zenith", "city": "Łódź"}
     recorder = alone("graphql")

@@ -199,10 +199,7 @@ def data_url(media_type, content):
 
 
 def test_files_and_binary_bodies_arrive_byte_for_byte(project, api):
-    target = "$.components.schemas.Body_upload.properties.scan"
-    overlay = {"overlay": "1.0.0", "actions": [{"target": target, "update": {"format": "binary"}}]}
-    (project.folder / "overlay.json").write_text(json.dumps(overlay))
-    api('overlays = ["overlay.json"]', '[policy]\nwrites = "allow"')
+    api("", '[policy]\nwrites = "allow"')
     content, binary = bytes(range(256)), "application/octet-stream"
 
     uploaded = only_result(project.call("api.upload", {"scan": data_url("image/png", content), "note": "Größe"}))

@@ -98,8 +98,7 @@ pub(crate) struct Occurrence {
     /// Its position among the source's spellings.
     pub word: u32,
     frequency: u8,
-    /// How telling its best place is.
-    pub strength: u8,
+    strength: u8,
     pub place: Place,
     /// Whether it is part of what the route is called.
     pub names_route: bool,
@@ -111,6 +110,11 @@ impl Occurrence {
         let steps = |value: f32, steps: f32| (value * steps + 0.5) as u8;
         let (frequency, strength) = (steps(frequency, FREQUENCY_STEPS), steps(strength, STRENGTH_STEPS));
         Self { word, frequency, strength, place, names_route }
+    }
+
+    /// How telling its best place is, from 0 to 1.
+    pub fn strength(self) -> f32 {
+        f32::from(self.strength) / STRENGTH_STEPS
     }
 
     /// How often, weighted by place.

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::analysis::{Analysis, Occurrence, Place, STRENGTH_STEPS};
+use crate::analysis::{Analysis, Occurrence};
 use crate::lexicon::Lexicon;
+use crate::postings::{Evidence, Postings};
 use crate::words::Term;
 use crate::{Part, Slot};
 
@@ -13,55 +14,6 @@ const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.6;
 /// What a route counts towards a word's commonness when only its reply has the word.
 const FIELD_ONLY: f32 = 0.5;
-/// Weights, which are all under 4, are held in 16 bits.
-const WEIGHT_STEPS: f32 = 16384.0;
-
-/// What one word says for one route.
-#[derive(Clone, Copy, Debug)]
-pub struct Evidence {
-    /// The route.
-    pub slot: Slot,
-    /// The word's best place.
-    pub place: Place,
-    strength: u8,
-    text: u16,
-    name_share: u16,
-}
-
-impl Evidence {
-    /// The word's BM25 weight in the route's text, before its rarity.
-    pub fn text(&self) -> f32 {
-        f32::from(self.text) / WEIGHT_STEPS
-    }
-
-    /// How telling the word's best place is, from 0 to 1.
-    pub fn strength(&self) -> f32 {
-        f32::from(self.strength) / STRENGTH_STEPS
-    }
-}
-
-/// A weighted sum of the parts of [`Evidence`].
-#[derive(Clone, Copy)]
-pub(crate) struct Weighing([f32; 3]);
-
-impl Weighing {
-    /// `name_share` weighs the share of the route's name that the word makes up, by rarity.
-    pub fn new(text: f32, strength: f32, name_share: f32) -> Self {
-        Self([text / WEIGHT_STEPS, strength / STRENGTH_STEPS, name_share / WEIGHT_STEPS])
-    }
-
-    pub fn of(self, found: &Evidence) -> f32 {
-        let [text, strength, name_share] = self.0;
-        text * f32::from(found.text) + strength * f32::from(found.strength) + name_share * f32::from(found.name_share)
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Postings {
-    /// In the order of their slots.
-    pub routes: Vec<Evidence>,
-    pub rarity: f32,
-}
 
 #[derive(Debug)]
 pub(crate) struct Index {
@@ -94,26 +46,18 @@ impl Index {
                 (*having_it, *commonness) = (*having_it + 1, *commonness + counts_for(found));
             }
         }
-        let reserve = |(having_it, commonness)| Postings {
-            routes: Vec::with_capacity(having_it),
-            rarity: rarity(routes.len(), commonness),
-        };
+        let reserve = |(having_it, commonness)| Postings::new(having_it, rarity(routes.len(), commonness));
         let mut postings: Vec<_> = counts.into_iter().map(reserve).collect();
 
         for (slot, (route, positions)) in routes.iter().enumerate() {
             let names = route.words.iter().filter(|found| found.names_route);
             let name_weight: f32 = names.map(|found| postings[positions[found.word as usize]].rarity).sum();
             let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * route.length / mean_length.max(1.0));
-            let steps = |weight: f32| (weight * WEIGHT_STEPS + 0.5) as u16;
             for found in &route.words {
                 let list = &mut postings[positions[found.word as usize]];
-                list.routes.push(Evidence {
-                    slot: Slot::new(slot),
-                    place: found.place,
-                    strength: found.strength,
-                    text: steps(found.frequency() * (SATURATION + 1.0) / (found.frequency() + damping)),
-                    name_share: if found.names_route { steps(list.rarity / name_weight) } else { 0 },
-                });
+                let text = found.frequency() * (SATURATION + 1.0) / (found.frequency() + damping);
+                let evidence = Evidence { slot: Slot::new(slot), place: found.place, strength: found.strength(), text };
+                list.push(evidence, if found.names_route { list.rarity / name_weight } else { 0.0 });
             }
         }
         Self { lexicon, postings, greatest_rarity: rarity(routes.len(), 1.0) }
@@ -126,7 +70,7 @@ impl Index {
 
 /// A word deep in many replies is still rare among names, so such a route counts by the word's strength in it.
 fn counts_for(found: &Occurrence) -> f32 {
-    if found.frequency() > 0.0 { 1.0 } else { f32::from(found.strength) * (FIELD_ONLY / STRENGTH_STEPS) }
+    if found.frequency() > 0.0 { 1.0 } else { found.strength() * FIELD_ONLY }
 }
 
 fn rarity(routes: usize, having_it: f32) -> f32 {

@@ -1,7 +1,6 @@
 //! Many vectors, a byte to a number, and their cosines with one more.
 
-/// From this many bytes, the rows are worth sharing out between two threads.
-const WORTH_A_THREAD: usize = 8 << 20;
+use crate::halves::in_halves;
 
 /// The cosine of two vectors of unit length.
 pub fn cosine(a: &[f32], b: &[f32]) -> f32 {
@@ -30,16 +29,9 @@ impl Matrix {
         let mut query = Vec::new();
         let scale = quantise(vector, &mut query);
         let mut cosines: Vec<f32> = self.scales.iter().map(|own| own * scale).collect();
-        if self.values.len() < WORTH_A_THREAD {
-            multiply(&mut cosines, &self.values, &query);
-        } else {
-            let (first, second) = cosines.split_at_mut(self.len() / 2);
-            let (first_rows, second_rows) = self.values.split_at(self.values.len().min(first.len() * query.len()));
-            std::thread::scope(|scope| {
-                scope.spawn(|| multiply(first, first_rows, &query));
-                multiply(second, second_rows, &query);
-            });
-        }
+        in_halves(&mut cosines, |start, factors| {
+            multiply(factors, self.values.get(start * query.len()..).unwrap_or_default(), &query);
+        });
         cosines
     }
 }
@@ -74,7 +66,7 @@ mod tests {
     #[test]
     fn quantised_cosines_are_the_plain_ones_on_one_thread_or_two() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for (rows, width) in [(0, 384), (9, 7), (50, 384), (WORTH_A_THREAD / 1000 + 1, 1001)] {
+        for (rows, width) in [(0, 384), (9, 7), (50, 384), (301, 1001)] {
             let mut unit = || {
                 let vector: Vec<f32> = (0..width).map(|_| rng.f32() - 0.3).collect();
                 let length = cosine(&vector, &vector).sqrt();

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use schemarouter_contract::{Contract, Effect, Problem, ProblemKind, RouteId, Vocabulary, text};
 
 use crate::dependencies::{Dependencies, Links};
-use crate::index::{Evidence, Index};
+use crate::index::Index;
 use crate::lexicon::Sense;
+use crate::postings::{Evidence, Postings};
 use crate::words::{self, Term};
 use crate::{Embedder, Part, Semantics};
 
@@ -189,8 +190,8 @@ impl Snapshot {
     }
 
     /// The routes that have `term`, in the order of their slots.
-    pub fn routes_with(&self, term: Term) -> &[Evidence] {
-        self.index().postings(term).map_or(&[], |postings| &postings.routes)
+    pub fn routes_with(&self, term: Term) -> impl Iterator<Item = Evidence> {
+        self.index().postings(term).into_iter().flat_map(Postings::evidence)
     }
 
     /// The routes whose outputs can supply a route's required `parameter`, the likeliest first.

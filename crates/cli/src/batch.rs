@@ -6,7 +6,7 @@ use std::time::Instant;
 use futures::stream::{self, BoxStream, StreamExt};
 use schemarouter::{Arguments, Problem, ProblemKind, Progress, Router, read_text};
 use schemarouter_server::failure;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
@@ -22,9 +22,10 @@ pub struct Line {
 }
 
 /// Runs `answer` on each line. The exit code is 0 unless some line could not be read.
-pub async fn run<F>(router: &Router, batch: &Batch, answer: impl Fn(Router, Line) -> F) -> Result<u8, Problem>
+pub async fn run<F, T>(router: &Router, batch: &Batch, answer: impl Fn(Router, Line) -> F) -> Result<u8, Problem>
 where
-    F: Future<Output = Result<Value, Problem>> + Send + 'static,
+    F: Future<Output = Result<T, Problem>> + Send + 'static,
+    T: Serialize,
 {
     let path = batch.batch.as_deref().unwrap_or(Path::new("-"));
     let (lines, total) = lines(path).await?;
@@ -48,7 +49,7 @@ where
             let outcome = async { work?.await }.await;
             let mut result = json!({"id": id, "elapsed_us": started.elapsed().as_micros() as u64});
             if let (Some(result), Value::Object(rest)) =
-                (result.as_object_mut(), outcome.unwrap_or_else(|problem| failure(&problem)))
+                (result.as_object_mut(), outcome.map_or_else(|problem| failure(&problem), |answer| json!(answer)))
             {
                 result.extend(rest);
             }

@@ -130,14 +130,14 @@ async fn on_router(router: &Router, command: &Command, output: Output) -> Result
         Command::Ask(question) if question.batch.batch.is_some() => {
             batch::run(router, &question.batch, |router, line| {
                 let request = request_of(question, line);
-                async move { Ok(json!(router.ask(request).await)) }
+                async move { Ok(router.ask(request).await) }
             })
             .await
         }
         Command::Plan(question) if question.batch.batch.is_some() => {
             batch::run(router, &question.batch, |router, line| {
                 let request = request_of(question, line);
-                async move { router.plan(request).await.map(|plan| json!(plan)) }
+                async move { router.plan(request).await }
             })
             .await
         }
@@ -239,7 +239,7 @@ async fn search(router: &Router, options: &SearchOptions, output: Output) -> Res
     if options.batch.batch.is_some() {
         let each = |router: Router, line: Line| {
             let search = Search { query: line.query, ..search.clone() };
-            async move { router.search(search).await.map(|found| json!(found)) }
+            async move { router.search(search).await }
         };
         return batch::run(router, &options.batch, each).await;
     }

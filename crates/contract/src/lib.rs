@@ -23,21 +23,23 @@ mod id;
 mod outcome;
 mod path;
 mod qualifier;
+mod route;
 mod schema;
 pub mod text;
 mod units;
 
 pub use call::{Arguments, Comparison, Condition};
 pub use concept::{Concept, ValueType, Vocabulary};
-pub use contract::{
-    Contract, Effect, Filtering, Http, Input, Output, Paging, Parameter, Projection, Range, Requirement, Route, Source,
-    Validation,
-};
+pub use contract::Contract;
 pub use field::Field;
 pub use fingerprint::Fingerprint;
 pub use id::RouteId;
 pub use outcome::{Health, Problem, ProblemKind, Status};
 pub use path::FieldPath;
 pub use qualifier::{Qualifier, QualifierValue};
+pub use route::{
+    Effect, Filtering, Http, Input, Output, Paging, Parameter, Projection, Range, Requirement, Route, Source,
+    Validation,
+};
 pub use schema::{Definitions, Direction, Json, JsonType, Schema, Shape, for_each_subschema, packed, reference_to};
 pub use units::{Conversion, Dimension, Quantity, Unit, UnitError, Units};

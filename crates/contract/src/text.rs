@@ -6,9 +6,9 @@ use std::fmt::Display;
 use serde_json::Value;
 
 /// The text of a file: UTF-8, or what its byte-order mark says. `None` if it is neither.
-pub fn decode(bytes: Vec<u8>) -> Option<String> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    (!malformed).then(|| text.into_owned())
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed).then_some(text)
 }
 
 /// A value as a person writes it: strings without their quotes.

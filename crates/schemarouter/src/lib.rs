@@ -35,6 +35,7 @@
 //! ```
 
 mod builder;
+mod changes;
 mod config;
 mod conformance;
 mod decision;

@@ -79,6 +79,9 @@ pub struct Settings {
     pub secrets: Secrets,
     /// Where descriptions, and what is derived from them, are kept between runs.
     pub cache: Cache,
+    /// Descriptions by their place. One that is here is not fetched, and one that is fetched is put here, so a host
+    /// can read them with other settings first.
+    pub transcript: Option<Arc<Mutex<BTreeMap<String, String>>>>,
     /// Where the tokens from `schemarouter login` are kept.
     pub token_folder: Option<PathBuf>,
     /// To be called when the source's routes may have changed, so that it is loaded again.
@@ -110,6 +113,7 @@ impl Settings {
             options,
             secrets,
             cache,
+            transcript: None,
             token_folder,
             on_change: Arc::new(|| ()),
             outage,
@@ -128,6 +132,9 @@ impl Settings {
         place: &str,
         fetch: impl Future<Output = Result<String, CallError>>,
     ) -> Result<String, Problem> {
+        if let Some(text) = self.transcript.as_ref().and_then(|transcript| lock(transcript).get(place).cloned()) {
+            return Ok(text);
+        }
         let key = format!("{} {place}", self.source.name);
         // Once one part has not come, waiting for the others only delays the start.
         let recalled = || self.cache.last_known(&key);
@@ -139,6 +146,9 @@ impl Settings {
                 Ok(text) => {
                     let text = self.secrets.redact(&text).into_owned();
                     self.cache.keep_known(&key, &text);
+                    if let Some(transcript) = &self.transcript {
+                        lock(transcript).insert(place.to_owned(), text.clone());
+                    }
                     return Ok(text);
                 }
                 Err(error) => error,

@@ -14,6 +14,7 @@ use schemarouter_contract::{Effect, Problem};
 use serde::Serialize;
 
 use crate::analysis::Place;
+use crate::halves::in_halves;
 use crate::{Slot, Snapshot};
 use query::Query;
 use word::Seats;
@@ -100,8 +101,11 @@ impl Snapshot {
     /// Ranks every route for `text`. Only embedding the query can fail.
     pub fn search(&self, text: &str) -> Result<Ranking<'_>, Problem> {
         let query = Query::parse(text, self.index());
-        let (mut scores, mut scratch) = (vec![0.0; self.contracts().len()], vec![0.0; self.contracts().len()]);
-        query.words.iter().for_each(|word| word.score(&mut scores, &mut scratch));
+        let mut scores = vec![0.0; self.contracts().len()];
+        in_halves(&mut scores, |start, scores| {
+            let mut scratch = vec![0.0; scores.len()];
+            query.words.iter().for_each(|word| word.score(start, scores, &mut scratch));
+        });
         let (meanings, pool, lifts) = Default::default();
         let mut ranking = Ranking { snapshot: self, query, scores, meanings, pool, lifts };
         if let Some(semantics) = self.semantics() {

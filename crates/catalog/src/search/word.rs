@@ -2,16 +2,17 @@
 
 use crate::Slot;
 use crate::analysis::Place;
-use crate::index::{Evidence, Index, Weighing};
+use crate::index::Index;
 use crate::lexicon::Sense;
+use crate::postings::{Postings, Weighing};
 use crate::words::Term;
 
 /// The reward for naming the whole of a route's name.
 const NAME_SHARE: f32 = 0.6;
-/// The reward for a word's best place, beside its BM25 weight.
-const PLACE: f32 = 0.4;
 /// About how many postings can be read in the time that it takes to look one up.
 const LOOKUP_COST: usize = 24;
+/// About how many scores can be swept in the time that it takes to visit one by its posting.
+const SWEEP_SPEED: usize = 8;
 
 pub(super) struct Word<'a> {
     pub term: Term,
@@ -19,8 +20,7 @@ pub(super) struct Word<'a> {
     pub weight: f32,
     /// A bit for each clause that has it.
     pub clauses: u8,
-    /// The one that most routes have comes last.
-    senses: Vec<(Weighing, &'a [Evidence])>,
+    senses: Vec<(Weighing, &'a Postings)>,
 }
 
 /// A few routes, in order, and where each of them stands.
@@ -45,38 +45,36 @@ impl<'a> Word<'a> {
             let postings = index.postings(term)?;
             // A stand-in never counts as rarer than the word itself.
             let text = likeness * postings.rarity.min(own_rarity);
-            Some((Weighing::new(text, text * PLACE, likeness * index.greatest_rarity * NAME_SHARE), &*postings.routes))
+            Some((Weighing::new(text, likeness * index.greatest_rarity * NAME_SHARE), postings))
         };
-        let mut senses: Vec<_> = index.lexicon.senses(word, stem).into_iter().filter_map(weigh).collect();
-        if let Some(longest) = (0..senses.len()).max_by_key(|at| senses[*at].1.len()) {
-            senses[longest..].rotate_left(1);
-        }
-        Self { term, weight, clauses, senses }
+        Self { term, weight, clauses, senses: index.lexicon.senses(word, stem).into_iter().filter_map(weigh).collect() }
     }
 
-    /// Adds its points to every route's score. `best` is all zeros, before and after.
-    pub fn score(&self, scores: &mut [f32], best: &mut [f32]) {
-        let Some(((weighing, most), others)) = self.senses.split_last() else { return };
-        for (weighing, routes) in others {
-            for found in *routes {
-                let best = &mut best[found.slot.position()];
-                *best = best.max(weighing.of(found));
+    /// Adds its points to the scores of the routes from position `start`. `best` is all zeros, before and after.
+    pub fn score(&self, start: usize, scores: &mut [f32], best: &mut [f32]) {
+        let positions = start..start + scores.len();
+        let senses = || self.senses.iter().map(|(weighing, postings)| (weighing, postings.within(&positions)));
+        let mut count = 0;
+        for (weighing, routes) in senses() {
+            count += routes.len();
+            for found in routes {
+                let (best, points) = (&mut best[found.slot.position() - start], weighing.of(found));
+                *best = if points > *best { points } else { *best };
             }
         }
-        for found in *most {
-            let at = found.slot.position();
-            scores[at] += self.weight * weighing.of(found).max(std::mem::take(&mut best[at]));
-        }
-        for found in others.iter().flat_map(|(_, routes)| *routes) {
-            let at = found.slot.position();
-            scores[at] += self.weight * std::mem::take(&mut best[at]);
+        let add = |score: &mut f32, best: &mut f32| *score += self.weight * std::mem::take(best);
+        if count * SWEEP_SPEED > scores.len() {
+            scores.iter_mut().zip(best).for_each(|(score, best)| add(score, best));
+        } else {
+            let having_it = senses().flat_map(|(_, routes)| routes).map(|found| found.slot.position() - start);
+            having_it.for_each(|at| add(&mut scores[at], &mut best[at]));
         }
     }
 
     /// Its points for one route, and where that has it.
     pub fn in_route(&self, slot: Slot) -> Option<(f32, Place)> {
-        let in_sense = |(weighing, routes): &(Weighing, &[Evidence])| {
-            find(routes, slot).map(|found| (self.weight * weighing.of(found), found.place))
+        let in_sense = |(weighing, postings): &(Weighing, &Postings)| {
+            postings.find(slot).map(|(found, place)| (self.weight * weighing.of(found), place))
         };
         self.senses.iter().filter_map(in_sense).max_by(|a, b| a.0.total_cmp(&b.0))
     }
@@ -84,21 +82,17 @@ impl<'a> Word<'a> {
     /// Its points for each of a few routes.
     pub fn among(&self, seats: &Seats) -> Vec<f32> {
         let mut points = vec![0.0_f32; seats.slots.len()];
-        for (weighing, routes) in &self.senses {
+        for (weighing, postings @ Postings { routes, .. }) in &self.senses {
             let mut offer = |seat: usize, found| points[seat] = points[seat].max(self.weight * weighing.of(found));
             if routes.len() < seats.slots.len() * LOOKUP_COST {
                 let seated = routes.iter().filter_map(|found| Some((seats.by_slot[found.slot.position()]?, found)));
                 seated.for_each(|(seat, found)| offer(seat.into(), found));
             } else {
                 let seated =
-                    seats.slots.iter().enumerate().filter_map(|(seat, slot)| Some((seat, find(routes, *slot)?)));
+                    seats.slots.iter().enumerate().filter_map(|(seat, slot)| Some((seat, postings.find(*slot)?.0)));
                 seated.for_each(|(seat, found)| offer(seat, found));
             }
         }
         points
     }
-}
-
-fn find(routes: &[Evidence], slot: Slot) -> Option<&Evidence> {
-    routes.get(routes.binary_search_by_key(&slot, |found| found.slot).ok()?)
 }

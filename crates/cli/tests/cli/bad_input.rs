@@ -3,7 +3,7 @@
 use serde_json::json;
 use wiremock::ResponseTemplate;
 
-use crate::project::{Project, Upstream, assert_error, data, pets, replying};
+use crate::project::{Project, Upstream, assert_error, data, parameter, pets, replying};
 
 #[test]
 fn a_slip_in_the_configuration_names_its_line_and_the_nearest_key() {

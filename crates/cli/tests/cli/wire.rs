@@ -258,3 +258,39 @@ async fn routes_are_included_and_excluded_by_glob_path_and_method() {
         assert_eq!(Project::api(&document, selection).json(&["inspect"])["sources"][0]["effects"], effects);
     }
 }
+
+#[tokio::test]
+async fn a_request_that_would_lack_a_required_parameter_is_not_sent() {
+    let upstream = Upstream::with(json!({})).await;
+    let required = |name, location, schema| json!({"name": name, "in": location, "required": true, "schema": schema});
+    let token = required("X-Auth-Token", "header", json!({"type": "string", "description": "Your access token."}));
+    let tags = required("tag", "query", json!({"type": "array"}));
+    let document = upstream.document(json!({"/pets": {"get": {"operationId": "find", "parameters": [token, tags]}}}));
+    assert_error(&Project::api(&document, "").call("api.find", json!({"tag": ["a"]})), "unbound", &["X-Auth-Token"]);
+
+    for credential in ["auth = { api_key = 'opensesame' }", "headers = { X-Auth-Token = 'opensesame' }"] {
+        let project = Project::api(&document, credential);
+        assert_eq!(project.call("api.find", json!({"tag": []}))["status"], "refused");
+        assert_eq!(project.call("api.find", json!({"tag": ["a"]}))["status"], "ok");
+    }
+    let requests = upstream.requests().await;
+    assert_eq!(requests.iter().map(|sent| &sent.headers["x-auth-token"]).collect::<Vec<_>>(), ["opensesame"; 2]);
+}
+
+#[tokio::test]
+async fn a_body_takes_what_a_client_may_set_and_says_what_it_cannot_check() {
+    let upstream = Upstream::with(json!({})).await;
+    let id = json!({"type": "integer", "readOnly": true});
+    let born = json!({"oneOf": [{"type": "string", "format": "date"}, {"type": "string", "format": "date-time"}]});
+    let pet = json!({"type": "object", "required": ["id"], "properties": {"id": id, "born": born}});
+    let taking = |name, media: &str| json!({"operationId": name, "requestBody": {"content": {media: {"schema": pet}}}});
+    let paths = json!({"/pets/{pet}": {
+        "parameters": [parameter("pet", "path", id)],
+        "put": taking("put", "application/json"), "post": taking("post", "application/xml"),
+    }});
+    let project = Project::api(&upstream.document(paths), "[policy]\nwrites = 'allow'");
+    assert_eq!(project.call("api.put", json!({"pet": 7, "born": "2020-01-02"}))["status"], "ok");
+    assert_eq!(project.call("api.put", json!({"pet": 7, "id": 7}))["status"], "refused");
+    assert_eq!(project.json(&["show", "api.put"])["input_schema"]["required"], json!(["pet"]));
+    assert!(project.json(&["inspect"])["sources"][0]["notes"][0].as_str().unwrap().contains("application/xml"));
+}

@@ -83,7 +83,14 @@ impl Schema {
         let reached = self.definitions.reached_from(&self.root).into_iter();
         let reached: Map<_, _> =
             reached.filter_map(|name| Some((name.to_owned(), directed(self.definitions.get(name)?)))).collect();
-        let mut document = directed(&self.root);
+        let mut document = self.root().clone();
+        match (&mut document, direction) {
+            // Each argument is meant to be sent, even one that borrows the schema of a read-only property.
+            (Value::Object(arguments), Direction::Request) => {
+                for_each_subschema(arguments, &mut |_, inner| self.excuse(inner, direction, &[]));
+            }
+            (reply, _) => self.excuse(reply, direction, &[]),
+        }
         if let (Value::Object(keywords), false) = (&mut document, reached.is_empty()) {
             keywords.insert("$defs".into(), reached.into());
         }
@@ -99,17 +106,20 @@ impl Schema {
         pieces.map(|(fingerprint, piece)| (fingerprint, || self.definitions.detached(piece)))
     }
 
-    /// Stops requiring the properties that only travel the other way.
+    /// Stops requiring the properties that only travel the other way, and in a request stops offering them.
     fn excuse(&self, schema: &mut Value, direction: Direction, inherited: &[String]) {
         let marker = if direction == Direction::Request { "readOnly" } else { "writeOnly" };
         let mut excused = inherited.to_vec();
-        if schema.get("required").is_some() || schema.get("allOf").is_some() {
+        if ["properties", "required", "allOf"].iter().any(|keyword| schema.get(keyword).is_some()) {
             let properties = Shape::new(schema, &self.definitions).properties().into_iter();
             excused.extend(properties.filter(|(_, shape)| shape.flag(marker)).map(|(name, _)| name.to_owned()));
         }
         let Value::Object(keywords) = schema else { return };
         if let Some(Value::Array(required)) = keywords.get_mut("required") {
             required.retain(|name| !excused.iter().any(|excused| name == excused));
+        }
+        if let (Some(Value::Object(properties)), Direction::Request) = (keywords.get_mut("properties"), direction) {
+            properties.retain(|name, _| !excused.contains(name));
         }
         for_each_subschema(keywords, &mut |keyword, inner| {
             self.excuse(inner, direction, if keyword == "allOf" { &excused } else { &[] });
@@ -177,6 +187,10 @@ mod tests {
         let required = |direction| people(json!({})).self_contained(direction)["$defs"]["Person"]["required"].clone();
         assert_eq!(required(Direction::Request), json!(["salary"]));
         assert_eq!(required(Direction::Reply), json!(["id", "salary"]));
+        assert_eq!(
+            people(json!({})).self_contained(Direction::Request)["$defs"]["Person"]["properties"].get("id"),
+            None
+        );
     }
 
     #[test]

@@ -222,5 +222,14 @@ pub(super) fn choose(scored: &[Scored<'_>], binder: &Binder<'_>, weights: &Weigh
         let Some(best) = best else { break };
         chosen.push(open.remove(best));
     }
-    chosen.into_iter().map(|field| field.entry.path.clone()).collect()
+    // In "city of the maker" the maker only leads to the city.
+    let only_leads = |outer: &Scored<'_>| {
+        chosen.iter().any(|inner| {
+            let is_inside = inner.entry.path != outer.entry.path && inner.entry.path.starts_with(&outer.entry.path);
+            is_inside
+                && inner.word.is_some_and(|word| Some(word) != outer.word)
+                && inner.probability >= outer.probability
+        })
+    };
+    chosen.iter().filter(|field| !only_leads(field)).map(|field| field.entry.path.clone()).collect()
 }

@@ -6,52 +6,39 @@
 
 mod bind;
 mod convert;
+mod cues;
 mod features;
 mod fields;
+mod menu;
 mod options;
+mod orders;
 mod outline;
 mod parameter;
 mod profile;
 mod rank;
+mod sample;
 mod stated;
 mod verdict;
 mod weights;
 mod wording;
 
 use schemarouter_catalog::words::Term;
-use schemarouter_catalog::{Place, Slot, cosine};
-use schemarouter_contract::{Contract, Effect, FieldPath, Health, Problem, ProblemKind, text};
-use serde::Serialize;
+use schemarouter_catalog::{Slot, cosine};
+use schemarouter_contract::{Contract, FieldPath, Health, Problem};
 
 pub(crate) use profile::Profiles;
 pub(crate) use rank::Raw;
+pub use sample::Sample;
 
-use crate::question::is_determiner;
-use crate::{Candidate, Choice, Explanation, Menu, MenuItem, Missing, Plan, PlannedCall, PlannedField, argument};
+use crate::{Candidate, Explanation, Missing, Plan, PlannedCall, PlannedField};
 use bind::Bound;
 use fields::Scored;
 use outline::Outline;
 use rank::Ranked;
 
 const SHOWN: usize = 5;
-const MENU_FIELDS: usize = 24;
 /// Embedding a field takes milliseconds, so only the shallowest are embedded.
 const EMBEDDED_FIELDS: usize = 160;
-/// Verbs that open an order to change something.
-const ORDERS: &str = "add approve archive assign book buy cancel change close create delete destroy disable drop edit enable \
-    erase invite make mark merge move pause pay post publish purge put reboot refund remove rename reopen replace reset restart \
-    revoke send set start stop submit transfer update upload wipe write";
-
-/// The features behind one plan, from which the weights are fitted.
-#[derive(Debug, Serialize)]
-pub struct Sample {
-    route_features: &'static [&'static str],
-    signal_names: &'static [&'static str],
-    field_features: &'static [&'static str],
-    routes: Vec<(String, Vec<f32>)>,
-    signals: Option<Vec<f32>>,
-    fields: Vec<(FieldPath, Vec<f32>)>,
-}
 
 impl Raw<'_> {
     pub fn plan(&self, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
@@ -114,46 +101,6 @@ impl Raw<'_> {
             (crate::mapped::is_preferred(contract, self.request), contract.source.priority)
         };
         standing(route) > standing(rival)
-    }
-
-    /// "Delete issue 5" must not be answered with issue 5.
-    fn is_an_order(&self) -> bool {
-        let Some(verb) =
-            self.wording.words.first().filter(|word| ORDERS.split_whitespace().any(|order| order == word.folded))
-        else {
-            return false;
-        };
-        let opens = (0..verb.token).all(|at| {
-            matches!(
-                self.question.word(at),
-                "please" | "can" | "could" | "would" | "you" | "i" | "want" | "need" | "to" | ","
-            )
-        });
-        let next = self.question.word(verb.token + 1);
-        let names_it = |effect: fn(Effect) -> bool, term: Term| {
-            self.snapshot
-                .routes_with(term)
-                .iter()
-                .any(|found| found.place <= Place::Path && effect(self.snapshot.contract(found.slot).effect))
-        };
-        let names_a_field = self.ranked.first().is_some_and(|best| {
-            let fields = &self.profiles.of(self.snapshot, best.slot).top_fields;
-            fields.iter().any(|field| {
-                field.terms.len() > 1 && field.terms.contains(&verb.term) && self.wording.covers(&field.terms) > 0.9
-            })
-        });
-        let is_noun =
-            matches!(next, "of" | "for" | "and" | "," | "date" | "time" | "status" | "id" | "me") || names_a_field;
-        let takes_object =
-            is_determiner(next) || self.question.tokens.get(verb.token + 1).is_some_and(|token| token.quoted);
-        let labels_value =
-            self.question.mention_at(verb.token + 1).is_some() && names_it(|effect| effect == Effect::Read, verb.term);
-        opens
-            && (takes_object
-                || (!is_noun
-                    && !labels_value
-                    && (names_it(|effect| effect != Effect::Read, verb.term)
-                        || !names_it(|effect| effect == Effect::Read, verb.term))))
     }
 
     fn plan_for(
@@ -247,96 +194,5 @@ impl Raw<'_> {
             }
         };
         Explanation { candidates: self.ranked.iter().take(SHOWN).map(candidate).collect(), ..Explanation::default() }
-    }
-
-    pub fn menu(&self) -> Result<Menu, Problem> {
-        let item = |route: &Ranked| {
-            let contract = self.snapshot.contract(route.slot);
-            let said = if contract.summary.is_empty() { &contract.description } else { &contract.summary };
-            Ok(MenuItem {
-                route: contract.id.clone(),
-                summary: text::clip(said, 200).into_owned(),
-                parameters: contract.parameters.iter().map(|parameter| parameter.name.clone()).collect(),
-                fields: self
-                    .scored_fields(route.slot, &route.bound)?
-                    .iter()
-                    .take(MENU_FIELDS)
-                    .map(|field| field.entry.path.to_string())
-                    .collect(),
-            })
-        };
-        Ok(Menu {
-            question: self.question.text.to_owned(),
-            routes: self
-                .ranked
-                .iter()
-                .take(if self.is_an_order() { 0 } else { SHOWN })
-                .map(item)
-                .collect::<Result<_, Problem>>()?,
-            spans: self.values.iter().take(stated::MAX_VALUES).map(|value| value.text.clone()).collect(),
-        })
-    }
-
-    pub fn plan_as_chosen(&self, choice: &Choice, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
-        let off_menu = |what| ProblemKind::Model.because(format!("the backend's {what} is not one of those offered"));
-        let menu = self.menu()?;
-        let item = menu.admit(choice).map_err(off_menu)?;
-        let route = self
-            .ranked
-            .iter()
-            .find(|route| self.snapshot.contract(route.slot).id == item.route)
-            .ok_or_else(|| off_menu("route"))?;
-        let mut arguments = self.request.arguments.clone();
-        for (name, span) in &choice.arguments {
-            let shape = self.snapshot.contract(route.slot).parameter(name).map(|parameter| parameter.schema.shape());
-            let value = shape
-                .and_then(|shape| argument::typed(&span.as_str().into(), shape))
-                .ok_or_else(|| off_menu("argument"))?;
-            arguments.entry(name).or_insert(value);
-        }
-        let binder = self.binder(route.slot);
-        let bound = binder.bind(&arguments);
-        let paths = match choice.fields.as_slice() {
-            [] => fields::choose(&self.scored_fields(route.slot, &bound)?, &binder, self.weights),
-            chosen => chosen.iter().map(|field| FieldPath::parse(field)).collect(),
-        };
-        let mut plan = self.plan_for(route, &bound, paths, health).settled();
-        plan.explanation = self.request.explain.then(|| self.explanation());
-        Ok(plan)
-    }
-
-    pub fn sample(&self, route: Option<Slot>) -> Result<Sample, Problem> {
-        let name = |route: &Ranked| {
-            let contract = self.snapshot.contract(route.slot);
-            contract
-                .http
-                .as_ref()
-                .map_or_else(|| contract.id.endpoint().to_owned(), |http| format!("{} {}", http.method, http.path))
-        };
-        let scored =
-            route.map(|slot| self.scored_fields(slot, &self.binder(slot).bind(&self.request.arguments))).transpose()?;
-        Ok(Sample {
-            route_features: &features::NAMES,
-            signal_names: &verdict::NAMES,
-            field_features: &fields::NAMES,
-            routes: self
-                .ranked
-                .iter()
-                .filter(|_| !self.is_an_order())
-                .map(|route| (name(route), route.features.to_vec()))
-                .collect(),
-            signals: self
-                .ranked
-                .first()
-                .map(|best| {
-                    self.scored_fields(best.slot, &best.bound).map(|scored| self.signals_of(best, &scored).to_vec())
-                })
-                .transpose()?,
-            fields: scored
-                .into_iter()
-                .flatten()
-                .map(|field| (field.entry.path.clone(), field.features.to_vec()))
-                .collect(),
-        })
     }
 }

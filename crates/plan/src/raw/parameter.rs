@@ -8,7 +8,7 @@ use schemarouter_catalog::words::{self, Term};
 use schemarouter_contract::{Contract, JsonType, Parameter, Shape, text};
 use serde_json::Value;
 
-use crate::question::Edge;
+use crate::question::{Edge, is_request_word};
 
 const MAX_CHOICES: usize = 300;
 const IDENTIFYING: [&str; 11] = ["id", "ids", "uuid", "guid", "gid", "sid", "key", "number", "slug", "sha", "index"];
@@ -86,7 +86,10 @@ impl ParameterProfile {
         let before = placed
             .and_then(|(before, _)| before.strip_suffix('/')?.rsplit('/').next())
             .filter(|segment| !segment.contains('}'));
-        let collection = before.map(words::split).unwrap_or_default();
+        // Where there is no path, the bare `id` of `Maker` or `get_issue` picks from what the route is called.
+        let is_own_id = contract.http.is_none() && parameter.required && words == ["id"];
+        let mut collection = before.or(is_own_id.then(|| contract.id.endpoint())).map(words::split).unwrap_or_default();
+        collection.retain(|word| !is_own_id || !is_request_word(word));
         let next = placed.and_then(|(_, after)| after.strip_prefix("/{")?.split('}').next());
         let partner =
             next.and_then(|next| contract.parameters.iter().position(|other| other.name == next)).or_else(|| {

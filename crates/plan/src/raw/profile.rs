@@ -123,7 +123,8 @@ fn segments(contract: &Contract, pieces: &[&str]) -> Vec<Segment> {
         segments.extend(piece.split('.').map(|part| Segment { terms: telling(part), picked_by }));
     }
     if contract.http.is_none() {
-        segments.push(Segment { terms: telling(contract.id.endpoint()), picked_by: None });
+        let picked_by = contract.parameters.iter().position(|parameter| parameter.required && parameter.name == "id");
+        segments.push(Segment { terms: telling(contract.id.endpoint()), picked_by });
     }
     segments.retain(|segment| !segment.terms.is_empty());
     segments

@@ -172,8 +172,8 @@ impl<'a> Raw<'a> {
                 let text_weight = if sense.term == word.term { word.weight() } else { 0.0 };
                 for found in self.snapshot.routes_with(sense.term) {
                     let strength = &mut strengths[found.slot.position() * width + at];
-                    *strength = strength.max(found.strength() * sense.likeness);
-                    texts[found.slot.position()] += text_weight * found.text();
+                    *strength = strength.max(found.strength * sense.likeness);
+                    texts[found.slot.position()] += text_weight * found.text;
                 }
             }
         }

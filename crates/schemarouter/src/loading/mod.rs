@@ -1,6 +1,7 @@
 //! From configuration to a published catalogue: each source is loaded by itself, then all are swapped in at once.
 
 mod catalogue;
+mod mapper;
 mod mapping;
 
 use std::collections::BTreeMap;
@@ -140,12 +141,19 @@ impl Loader {
 
 fn finish(config: &Config, prepared: &Prepared, loaded: Loaded) -> Result<LoadedSource, Problem> {
     let Prepared { settings, limits, unset, identity } = prepared;
-    let Loaded { mut routes, skipped, mut notes, link } = loaded;
+    let Loaded { mut routes, mut skipped, mut notes, link } = loaded;
     // Whatever an adapter says, its routes belong to this source.
     let mut seen = std::collections::HashSet::new();
-    routes.retain(|route| seen.insert(route.id.endpoint().to_owned()));
+    let repeated = routes.extract_if(.., |route| !seen.insert(route.id.endpoint().to_owned()));
+    skipped.extend(repeated.map(|route| Skipped {
+        endpoint: route.id.endpoint().to_owned(),
+        reason: "an earlier route has the same name".to_owned(),
+    }));
     for route in &mut routes {
-        if route.id.source() != settings.source.name || route.source.name != settings.source.name {
+        let (own, configured) = (&route.source, &settings.source);
+        if (route.id.source(), &own.name, &own.kind, own.priority)
+            != (&configured.name, &configured.name, &configured.kind, configured.priority)
+        {
             route.id = schemarouter_contract::RouteId::new(&settings.source.name, route.id.endpoint());
             route.source = Arc::clone(&settings.source);
         }

@@ -7,4 +7,5 @@ mod extensions;
 mod garbage;
 mod health;
 mod properties;
+mod public_api;
 mod stage;

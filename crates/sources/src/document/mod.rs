@@ -54,9 +54,13 @@ impl Location {
 
     /// The text as it is. Credentials go along only if the document is on the origin of `base_url`.
     pub async fn read(&self, settings: &Settings) -> Result<String, Problem> {
+        decoded(&self.bytes(settings).await?).map(Cow::into_owned).map_err(|cause| self.problem(cause))
+    }
+
+    async fn bytes(&self, settings: &Settings) -> Result<Vec<u8>, Problem> {
         match self {
-            Self::File(path) => read_file(path, MAX_DOCUMENT_BYTES).map_err(|cause| self.problem(cause)),
-            Self::Shipped(_, text) => Ok((*text).to_owned()),
+            Self::File(path) => read_bytes(path, MAX_DOCUMENT_BYTES).map_err(|cause| self.problem(cause)),
+            Self::Shipped(_, text) => Ok(text.as_bytes().to_vec()),
             Self::Url(url) => {
                 let http = Http::new(settings, settings.base_url.as_ref())?;
                 let fetch = async {
@@ -68,7 +72,7 @@ impl Location {
                         .await?;
                     Ok(response.text()?.into_owned())
                 };
-                settings.describe(&self.to_string(), fetch).await.map_err(|mut problem| {
+                settings.describe(&self.to_string(), fetch).await.map(String::into_bytes).map_err(|mut problem| {
                     if settings.base_url.is_none()
                         && (problem.message.contains("answered 401") || problem.message.contains("answered 403"))
                     {
@@ -106,7 +110,8 @@ impl Location {
         context: &str,
         make: impl FnOnce(&str) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let text = self.read(settings).await?;
+        let bytes = self.bytes(settings).await?;
+        let text = decoded(&bytes).map_err(|cause| self.problem(cause))?;
         let mut overlays = Vec::new();
         for location in &settings.overlays {
             overlays.push(location.read_value(settings).await?);
@@ -147,6 +152,14 @@ impl fmt::Display for Location {
 
 /// The text of a file of at most `limit` bytes, or the cause and the cure.
 pub fn read_file(path: &Path, limit: u64) -> Result<String, String> {
+    decoded(&read_bytes(path, limit)?).map(Cow::into_owned)
+}
+
+fn decoded(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    text::decode(bytes).ok_or_else(|| "is not UTF-8 text; save it as UTF-8".to_owned())
+}
+
+fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let unreadable = |error: std::io::Error| format!("cannot be read: {error}; check the path");
     let too_large = || format!("is over the limit of {} MB; split it", limit >> 20);
     let file = std::fs::File::open(path).map_err(unreadable)?;
@@ -155,7 +168,7 @@ pub fn read_file(path: &Path, limit: u64) -> Result<String, String> {
     if file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit {
         return Err(too_large());
     }
-    text::decode(bytes).ok_or_else(|| "is not UTF-8 text; save it as UTF-8".to_owned())
+    Ok(bytes)
 }
 
 pub(crate) fn syntax(error: &serde_json::Error) -> String {

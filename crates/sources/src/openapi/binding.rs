@@ -8,13 +8,13 @@ use schemarouter_contract::{Contract, JsonType};
 use schemarouter_runtime::{Authorized, Binding, CallError, Reply};
 use url::Url;
 
-use super::operation::Operation;
+use super::operation::{Operation, Packed};
 use super::{encode, paging};
 use crate::http::{Http, Response, Scheme, is_json};
 
 /// An operation, with what configuration adds to it.
 pub(super) struct Callable {
-    pub operation: Operation,
+    pub operation: Packed,
     /// Or why there is none to call.
     pub server: Result<Arc<Url>, String>,
     /// The schemes to satisfy, or what to set so that some can be.
@@ -31,10 +31,10 @@ pub(super) struct OpenApiBinding {
 impl Binding for OpenApiBinding {
     async fn call(&self, call: Authorized<'_>) -> Result<Reply, CallError> {
         let contract = call.contract();
-        let Callable { operation, server, sign_in } = self
-            .operations
-            .get(contract.id.endpoint())
-            .ok_or_else(|| CallError::Unsendable("the operation is not in the document".to_owned()))?;
+        let unknown = || CallError::Unsendable("the operation is not in the document".to_owned());
+        let Callable { operation, server, sign_in } =
+            self.operations.get(contract.id.endpoint()).ok_or_else(unknown)?;
+        let operation = &operation.unpacked().ok_or_else(unknown)?;
         let server = server.as_ref().map_err(|why| CallError::Unsendable(why.clone()))?;
         let request = |arguments: &_| {
             encode::request(operation, server, sign_in.clone().ok(), arguments).map_err(CallError::Unsendable)

@@ -90,6 +90,9 @@ pub(super) fn arguments(body: DraftBody, entry: &mut Entry, imported: &Imported)
         let described = || json!({"type": "string", "description": format!("The body as {} text.", rule.media_type)});
         let schema = if is_structured { described() } else { schema.clone() }.into();
         entry.arguments.push(Argument { name: name.clone(), required, schema });
+        entry.note = is_structured.then(|| {
+            format!("a body of type `{}` is sent as it is given, so its schema is not enforced", rule.media_type)
+        });
         return BodyRule { whole: Some(name), ..rule };
     }
 
@@ -98,11 +101,15 @@ pub(super) fn arguments(body: DraftBody, entry: &mut Entry, imported: &Imported)
         plain.properties.entry(name).or_insert_with(|| vec![&anything]);
     }
     let mut added = Vec::new();
+    // A read-only property belongs to replies.
+    plain
+        .properties
+        .retain(|_, schemas| !schemas.iter().any(|schema| Shape::new(schema, definitions).flag("readOnly")));
     for (name, schemas) in &plain.properties {
         let argument = if clashes(name) { format!("body.{name}") } else { (*name).to_owned() };
         rule.renamed.extend((argument != *name).then(|| (argument.clone(), (*name).to_owned())));
         let root = if let [only] = schemas.as_slice() { (*only).clone() } else { json!({"allOf": schemas}) };
-        let required = plain.required.contains(name) && !Shape::new(&root, definitions).flag("readOnly");
+        let required = plain.required.contains(name);
         added.push(Argument { name: argument, required, schema: root.into() });
     }
     // A body that may be left out still needs its required properties once any of it is given.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use schemarouter_contract::{Json, Shape, text};
+use schemarouter_contract::{Json, JsonType, Shape, text};
 use serde_json::{Value, json};
 
 use super::listing::{Argument, Entry};
-use super::operation::{Encoding, In, Operation, Placement, ReplyRule, Style};
+use super::operation::{Encoding, In, Operation, Packed, Placement, ReplyRule, Style};
 use super::read::{Draft, DraftParameter};
 use super::security::Security;
 use crate::schema_import::Imported;
@@ -30,21 +30,23 @@ pub(super) fn entry(mut draft: Draft, imported: &Imported, security: &Security<'
         deprecated: take("deprecated").is_some_and(|deprecated| deprecated == true),
         servers: take("servers").map(Json::from),
         security: take("security").map(Json::from),
-        // Some documents tell operations apart by a fragment, which is never sent.
-        operation: Operation {
-            method: draft.method,
-            path: draft.path.split('#').next().unwrap_or_default().to_owned(),
-            ..Operation::default()
-        },
         endpoint: draft.endpoint,
+        method: draft.method.clone(),
         path: draft.path,
         ..Entry::default()
     };
-    draft.parameters.retain(|parameter| !security.is_credential(parameter));
-    place_parameters(draft.parameters, &mut entry, imported)?;
-    entry.operation.body = draft.body.map(|body| super::body::arguments(body, &mut entry, imported));
+    // Some documents tell operations apart by a fragment, which is never sent.
+    let path = entry.path.split('#').next().unwrap_or_default().to_owned();
+    let mut operation = Operation { method: draft.method, path, ..Operation::default() };
+    let (credentials, parameters): (Vec<_>, _) = draft
+        .parameters
+        .into_iter()
+        .filter(|parameter| !security.is_filled(parameter))
+        .partition(|parameter| security.is_credential(parameter));
+    entry.credentials.extend(credentials.into_iter().filter(|it| it.required).map(|it| (it.location, it.name)));
+    place_parameters(parameters, &mut entry, &mut operation, imported)?;
+    operation.body = draft.body.map(|body| super::body::arguments(body, &mut entry, imported));
 
-    let operation = &mut entry.operation;
     for reply in draft.replies {
         if operation.accept.is_empty() {
             operation.accept = reply.media.first().cloned().unwrap_or_default();
@@ -60,12 +62,15 @@ pub(super) fn entry(mut draft: Draft, imported: &Imported, security: &Security<'
             other_media: reply.media.into_iter().skip(1).collect(),
         });
     }
-    entry.sends = sends(operation);
-    Ok(entry)
+    Ok(Entry { sends: sends(&operation), operation: Packed::of(&operation), ..entry })
 }
 
-fn place_parameters(mut parameters: Vec<DraftParameter>, entry: &mut Entry, imported: &Imported) -> Result<(), String> {
-    let operation = &mut entry.operation;
+fn place_parameters(
+    mut parameters: Vec<DraftParameter>,
+    entry: &mut Entry,
+    operation: &mut Operation,
+    imported: &Imported,
+) -> Result<(), String> {
     let path = &operation.path;
     let holes: Vec<&str> = path
         .split('{')
@@ -108,11 +113,16 @@ fn place_parameters(mut parameters: Vec<DraftParameter>, entry: &mut Entry, impo
         } else {
             parameter.name.clone()
         };
-        let schema = Arc::clone(&parameter.schema).into();
+        let mut schema = Arc::clone(&parameter.schema);
+        // An empty list leaves no trace in a request, so it cannot stand for a required parameter.
+        let is_list = shape.json_type() == Some(JsonType::Array) && parameter.encoding.style != Style::Json;
+        if parameter.required && is_list && shape.get("minItems").is_none_or(|least| *least == 0) {
+            Arc::make_mut(&mut schema)["minItems"] = 1.into();
+        }
         entry.arguments.push(Argument {
             name: argument.clone(),
             required: parameter.required && constant.is_none(),
-            schema,
+            schema: schema.into(),
         });
         operation.constant_headers.extend(constant);
         operation.placements.push(Placement {

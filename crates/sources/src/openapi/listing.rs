@@ -1,12 +1,12 @@
 //! A document's operations, whatever server they go to and whatever the credentials are. This is what is cached.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use schemarouter_contract::{Json, Problem, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::operation::Operation;
+use super::operation::{In, Packed};
 use super::security::Security;
 use super::servers::Servers;
 use super::{build, read};
@@ -16,7 +16,8 @@ use crate::{Location, Settings, Skipped};
 
 /// The code that makes a listing.
 const CODE: &[&str] = &[
-    include_str!("../schema_import.rs"),
+    include_str!("../schema_import/dialects.rs"),
+    include_str!("../schema_import/mod.rs"),
     include_str!("body.rs"),
     include_str!("build.rs"),
     include_str!("listing.rs"),
@@ -32,7 +33,7 @@ pub(super) struct Listing {
     pub entries: Vec<Entry>,
     pub definitions: Vec<(String, Json)>,
     pub skipped: Vec<Skipped>,
-    pub notes: Vec<String>,
+    pub notes: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -48,7 +49,13 @@ pub(super) struct Entry {
     pub constraints: Option<Json>,
     /// By status.
     pub outputs: Vec<(String, Json)>,
-    pub operation: Operation,
+    pub method: String,
+    pub operation: Packed,
+    /// Its required parameters that are credentials, and that configuration does not name.
+    pub credentials: Vec<(In, String)>,
+    /// What of it is not enforced.
+    #[serde(skip)]
+    pub note: Option<String>,
     /// The operation's encoding in words.
     pub sends: String,
     /// Its own, in place of the document's.
@@ -101,8 +108,10 @@ impl Listing {
                 Err(reason) => skipped.push(Skipped { endpoint, reason }),
             }
         }
+        let notes: BTreeSet<_> =
+            entries.iter_mut().filter_map(|entry| entry.note.take()).chain(imported.unenforced).collect();
         let definitions = imported.definitions.iter().map(|(name, schema)| (name.to_owned(), schema.clone())).collect();
-        Ok(Self { head: head(&document).to_string(), entries, definitions, skipped, notes: imported.unenforced })
+        Ok(Self { head: head(&document).to_string(), entries, definitions, skipped, notes })
     }
 }
 

@@ -54,7 +54,7 @@ impl Adapter for OpenApi {
                 max_records: settings.max_records,
             })),
         };
-        Ok(Loaded { routes, skipped, notes, link })
+        Ok(Loaded { routes, skipped, notes: notes.into_iter().collect(), link })
     }
 }
 
@@ -65,9 +65,9 @@ fn route(
     security: &Security<'_>,
     settings: &Settings,
 ) -> (Route, (String, Callable)) {
-    let Entry { endpoint, path, summary, description, tags, operation, .. } = entry;
+    let Entry { endpoint, method, path, summary, description, tags, operation, .. } = entry;
     let server = servers.of(entry.servers.as_deref().unwrap_or(&Value::Null));
-    let effect = match operation.method.as_str() {
+    let effect = match method.as_str() {
         "GET" | "HEAD" => Effect::Read,
         "DELETE" => Effect::Destructive,
         _ => Effect::Write,
@@ -79,12 +79,15 @@ fn route(
         description,
         tags,
         annotations: if entry.deprecated { json!({"deprecated": true}) } else { Value::Null },
-        http: Some(contract::Http { method: operation.method.clone(), path }),
+        http: Some(contract::Http { method, path }),
         target: json!({"server": server.as_deref().ok().map(shown), "sends": entry.sends}),
         parameters: entry.arguments.into_iter().map(parameter).collect(),
         constraints: entry.constraints.map(linked),
         outputs: entry.outputs.into_iter().map(|(when, schema)| Output { when, schema: linked(schema) }).collect(),
         ..Route::new(&settings.source, &endpoint, effect)
     };
-    (route, (endpoint, Callable { operation, server, sign_in: security.of(entry.security.as_deref()) }))
+    (
+        route,
+        (endpoint, Callable { operation, server, sign_in: security.of(entry.security.as_deref(), &entry.credentials) }),
+    )
 }

@@ -93,3 +93,17 @@ pub(super) struct Operation {
     pub accept: String,
     pub replies: Vec<ReplyRule>,
 }
+
+/// An operation in a sixth of the memory. Most are never called.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Packed(Box<[u8]>);
+
+impl Packed {
+    pub fn of(operation: &Operation) -> Self {
+        Self(postcard::to_stdvec(operation).unwrap_or_default().into())
+    }
+
+    pub fn unpacked(&self) -> Option<Operation> {
+        postcard::from_bytes(&self.0).ok()
+    }
+}

@@ -80,8 +80,32 @@ impl<'a> Security<'a> {
         Self { schemes, default: document.value_of("security"), network: &settings.network, signs_in_by_url }
     }
 
-    /// The schemes to satisfy for an operation with these requirements, or what to set.
-    pub fn of(&self, own: Option<&Value>) -> Result<Vec<Scheme>, String> {
+    /// The schemes to satisfy for an operation with these requirements and required `credentials`, or what to set.
+    pub fn of(&self, own: Option<&Value>, credentials: &[(In, String)]) -> Result<Vec<Scheme>, String> {
+        let network = self.network;
+        let has_key = matches!(network.auth, Some(Auth::ApiKey(_)));
+        let mut schemes = self.declared(own, has_key && !credentials.is_empty())?;
+        // A token in the usual header is what such a parameter stands for.
+        if matches!(network.auth, Some(Auth::None | Auth::Bearer(_))) || network.has_header("authorization") {
+            return Ok(schemes);
+        }
+        let is_open = |(_, name): &&(In, String)| !key_names(&schemes).iter().any(|key| key.eq_ignore_ascii_case(name));
+        let scheme = |(location, name): &(In, String)| match location {
+            In::Query => Scheme::Query(name.clone()),
+            In::Cookie => Scheme::Cookie(name.clone()),
+            In::Header | In::Path => Scheme::Header(name.clone()),
+        };
+        let open: Vec<_> = credentials.iter().filter(is_open).map(scheme).collect();
+        let has_spare_key = has_key && key_names(&schemes).is_empty();
+        if open.len() > usize::from(has_spare_key) {
+            let names = text::listed(key_names(&open));
+            return Err(format!("it requires the credential {names}; on the source set it under `headers` or `query`"));
+        }
+        schemes.extend(open);
+        Ok(schemes)
+    }
+
+    fn declared(&self, own: Option<&Value>, is_auth_a_parameter: bool) -> Result<Vec<Scheme>, String> {
         let alternatives = own.unwrap_or(&self.default).as_array().into_iter().flatten().filter_map(Value::as_object);
         let mut alternatives: Vec<Vec<Scheme>> =
             alternatives.map(|all| all.keys().filter_map(|name| self.schemes.get(name).cloned()).collect()).collect();
@@ -99,8 +123,9 @@ impl<'a> Security<'a> {
         let takes_auth = |scheme: &Scheme| network.auth.as_ref().is_some_and(|auth| scheme.takes(auth));
         // There is one `auth`, so it cannot be two different keys.
         let is_met = |open: &Vec<Scheme>| open.iter().all(takes_auth) && key_names(open).len() < 2;
-        let has_no_place =
-            network.auth.as_ref().is_some_and(Auth::needs_scheme) && !self.schemes.values().any(takes_auth);
+        let has_no_place = !is_auth_a_parameter
+            && network.auth.as_ref().is_some_and(Auth::needs_scheme)
+            && !self.schemes.values().any(takes_auth);
         match (alternatives.iter().map(|all| open(all)).find(is_met), alternatives.iter().find(|all| !all.is_empty())) {
             (None, Some(all)) if !by_hand => Err(cure(&open(all))),
             _ if has_no_place && !by_hand => Err(
@@ -110,6 +135,16 @@ impl<'a> Security<'a> {
             (Some(met), _) => Ok(met),
             (None, None) if own.is_none() => Ok(self.schemes.values().filter(|scheme| takes_auth(scheme)).cloned().collect()),
             (None, _) => Ok(Vec::new()),
+        }
+    }
+
+    /// Whether HTTP itself or the configuration gives this parameter its value.
+    pub fn is_filled(&self, DraftParameter { name, location, .. }: &DraftParameter) -> bool {
+        match location {
+            In::Path => false,
+            In::Header => self.network.has_header(name) || RESERVED.iter().any(|own| own.eq_ignore_ascii_case(name)),
+            In::Query => self.network.query.contains_key(name),
+            In::Cookie => Scheme::Cookie(name.clone()).is_met_by_hand(self.network),
         }
     }
 
@@ -129,17 +164,7 @@ impl<'a> Security<'a> {
         let looks_it = || {
             name.len() < 16 && CREDENTIAL_NAMES.contains(&&*name.to_lowercase().replace(['-', '_'], "")) && says_so()
         };
-        match parameter.location {
-            In::Path => false,
-            In::Header => {
-                in_a_scheme
-                    || self.network.has_header(name)
-                    || RESERVED.iter().any(|own| own.eq_ignore_ascii_case(name))
-                    || looks_it()
-            }
-            In::Query => in_a_scheme || self.network.query.contains_key(name) || looks_it(),
-            In::Cookie => in_a_scheme || Scheme::Cookie(name.clone()).is_met_by_hand(self.network),
-        }
+        in_a_scheme || (matches!(parameter.location, In::Header | In::Query) && looks_it())
     }
 }
 

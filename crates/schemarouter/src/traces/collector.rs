@@ -1,11 +1,9 @@
-//! Where traces go: a file of JSON Lines, or an OpenTelemetry collector.
+//! Traces as spans, for an OpenTelemetry collector.
 
-use std::io::Write;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use schemarouter_contract::{Fingerprint, Problem, ProblemKind, Status};
+use schemarouter_contract::{Fingerprint, Problem, Status};
 use schemarouter_runtime::{Outcome, Secrets, Trace, TraceSink};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
@@ -15,30 +13,6 @@ use crate::Config;
 /// How many traces wait for the collector. Past that they are dropped: a request never waits for it.
 const BACKLOG: usize = 4096;
 const EXPORT_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// Appends one line a request.
-pub(crate) struct Lines(Mutex<std::fs::File>);
-
-impl Lines {
-    pub fn open(path: &Path) -> Result<Self, Problem> {
-        let mut options = std::fs::OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let unwritable = |error| {
-            ProblemKind::Config
-                .because(format!("the trace file {} cannot be written: {error}; check its folder", path.display()))
-        };
-        options.create(true).append(true).open(path).map(|file| Self(Mutex::new(file))).map_err(unwritable)
-    }
-}
-
-impl TraceSink for Lines {
-    fn record(&self, trace: &Trace) {
-        if let Err(error) = crate::lock(&self.0).write_all(format!("{}\n", json!(trace)).as_bytes()) {
-            eprintln!("a trace could not be written: {error}");
-        }
-    }
-}
 
 enum Export {
     Spans(Vec<Value>),

@@ -1,42 +1,10 @@
-//! Reading a source's description ahead of its adapter, under other credentials and limits than its calls have.
-//!
-//! One set of settings records what it reads as the last known description, and another loads from that alone.
+//! The limits that `add_url` puts on an OpenAPI document's references to other documents.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-
-use schemarouter::runtime::{CallError, lock};
-use schemarouter::sources::{Catalog, LastKnown, Location, Settings};
+use schemarouter::runtime::lock;
+use schemarouter::sources::{Catalog, Location, Settings};
 use schemarouter::{Problem, ProblemKind};
 use serde::Deserialize;
 use serde_json::Value;
-
-#[derive(Default)]
-struct Recording(Mutex<HashMap<String, String>>);
-
-impl LastKnown for Recording {
-    fn recall(&self, key: &str) -> Option<String> {
-        lock(&self.0).get(key).cloned()
-    }
-
-    fn keep(&self, key: &str, text: &str) {
-        lock(&self.0).insert(key.to_owned(), text.to_owned());
-    }
-}
-
-/// `reader`, keeping all that it reads.
-pub fn recording(mut reader: Settings) -> Settings {
-    reader.last_known = Some(Arc::new(Recording::default()));
-    reader
-}
-
-/// Makes `settings` take from the recording whatever `reader` has read.
-pub async fn replay(reader: &Settings, settings: &mut Settings) -> Result<(), Problem> {
-    settings.last_known.clone_from(&reader.last_known);
-    // Settings prefer the last known description once one part of it has been recalled.
-    reader.describe("", async { Ok(String::new()) }).await?;
-    settings.describe("", async { Err(CallError::Unreachable(String::new())) }).await.map(drop)
-}
 
 /// How far an OpenAPI document's `$ref`s may lead to other documents of its origin.
 #[derive(Default, Deserialize)]
@@ -49,7 +17,7 @@ pub struct References {
 }
 
 impl References {
-    /// Reads the document of `reader`, and those that it may refer to.
+    /// Reads the document of `reader`, and those that it may refer to, into its transcript.
     pub async fn read_all(&self, reader: &mut Settings) -> Result<(), Problem> {
         let Some(Location::Url(root)) = reader.spec.clone() else {
             return Err(ProblemKind::Source.because("the document's address is not a URL"));
@@ -82,7 +50,9 @@ impl References {
             let text = document.to_string();
             bytes += if done == 0 { 0 } else { text.len() };
             within("openapi_ref_max_bytes", self.max_bytes, bytes)?;
-            reader.describe(&location.to_string(), async { Ok(text) }).await?;
+            if let Some(transcript) = &reader.transcript {
+                lock(transcript).insert(location.to_string(), text);
+            }
             done += 1;
         }
         Ok(())
