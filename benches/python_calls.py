@@ -41,7 +41,7 @@ def retrieval(data: Path) -> float:
         endpoint = schemarouter.EndpointSpec(name="call", description=tool["description"], read_only=True)
         router.add_tool(schemarouter.ToolSpec(name=tool["name"], endpoints=[endpoint]), replace=True)
     seconds = []
-    for line in (data / "queries.jsonl").read_text("utf-8").splitlines()[:41]:
+    for line in (data / "queries.jsonl").read_text("utf-8").splitlines()[::5]:
         query = json.loads(line)["query"]
         started = time.perf_counter()
         router.retrieve(query, k=5)

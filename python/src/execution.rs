@@ -12,9 +12,9 @@ use schemarouter::{Answer, Budget, Effect, Plan, Problem, ProblemKind, Router, S
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::evidence::Demands;
 use crate::host;
 use crate::operation::duration;
+use crate::planning::Demands;
 use crate::quota::Quota;
 
 #[derive(Deserialize)]
@@ -46,7 +46,9 @@ pub async fn run(router: &Router, execution: Execution) -> Result<Vec<Answer>, P
     let mut run = router.with_budget(Budget { elapsed, ..Budget::default() }).begin().await?;
     let plan = run.planner().restore(&plan, &|contract| run.is_stand_in(contract))?;
     let calls = plan.calls.iter().flat_map(|call| std::iter::once(call).chain(&call.fallbacks));
-    if let Some(lacking) = calls.zip(&evidence).find_map(|(call, it)| it.unmet_by(call, run.planner().snapshot())) {
+    if let Some(lacking) =
+        calls.zip(&evidence).find_map(|(call, it)| it.of("").unmet_evidence(call, run.planner().snapshot()))
+    {
         return Err(ProblemKind::Arguments.because(format!("the required evidence is lacking: {lacking}")));
     }
     let quota = budget.map(|quota| Arc::new(Mutex::new(quota)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use schemarouter::contract::{Contract, Source};
 use schemarouter::runtime::{Limits, Link, Secrets};
-use schemarouter::sources::{self, Adapter, Catalog, Loaded, Location, Settings, Skipped};
+use schemarouter::sources::{self, Adapter, Loaded, Location, Settings, Skipped};
 use schemarouter::{Problem, ProblemKind, Router};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -58,8 +58,7 @@ impl Import {
             "openrpc" => Box::new(sources::OpenRpc),
             _ => Box::new(plugins.adapter(&router.config())),
         };
-        let mut loaded = self.load(&*adapter, secrets).await.map_err(|problem| redacted(problem, secrets))?;
-        loaded.routes.iter_mut().for_each(|route| secrets.redact_value(&mut route.target));
+        let loaded = self.load(&*adapter, secrets).await.map_err(|problem| redacted(problem, secrets))?;
         let limits =
             Limits { timeout: duration(self.timeout)?, cooldown: duration(self.cooldown)?, ..Limits::default() };
         router.register(Arc::new(self.source), loaded.routes, loaded.link, limits);
@@ -70,7 +69,8 @@ impl Import {
     pub async fn title(self, router: &Router) -> Result<Value, Problem> {
         let secrets = router.engine().secrets();
         let reader = self.reader(secrets)?;
-        let (document, _) = Catalog::read(&reader).await.map_err(|problem| redacted(problem, secrets))?;
+        let Some(location) = &reader.spec else { return Ok(Value::Null) };
+        let document = location.read_value(&reader).await.map_err(|problem| redacted(problem, secrets))?;
         Ok(document["info"]["title"].clone())
     }
 
@@ -80,12 +80,12 @@ impl Import {
             let mut reader = self.reader(secrets)?;
             reader.transcript = Some(Arc::default());
             match self.is_document() {
-                true => self.references.read_all(&mut reader).await?,
+                true => self.references.read_all(&reader).await?,
                 false => drop(adapter.load(&reader).await?),
             }
             settings.transcript = reader.transcript;
         }
-        let loaded = adapter.load(&settings).await?;
+        let loaded = adapter.load(&settings).await?.accepted(&settings);
         if loaded.routes.is_empty() && !self.is_document() && matches!(loaded.link, Link::Unbound(_)) {
             return Err(ProblemKind::Source.because("the server wants credentials; give `trusted_headers`"));
         }
@@ -98,11 +98,14 @@ impl Import {
     }
 
     fn settings(&self, secrets: &Secrets) -> Result<Settings, Problem> {
-        let given = self.headers.iter().chain(&self.schema_headers).chain(&self.env);
-        for (_, value) in given.filter(|(name, _)| schemarouter::looks_secret(name)) {
-            // `Bearer abc` is echoed without its first word too.
-            secrets.add(value.split_once(' ').map_or(value, |(_, rest)| rest));
-        }
+        let named = self
+            .headers
+            .iter()
+            .chain(&self.schema_headers)
+            .chain(&self.env)
+            .map(|(name, value)| (name.as_str(), value));
+        let unnamed = self.url.iter().chain(&self.base_url).chain(&self.command).map(|value| ("", value));
+        named.chain(unnamed).for_each(|(name, value)| schemarouter::register_secrets(name, value, secrets));
         let mut settings = Settings::new(Arc::new(self.source.clone()), secrets.clone());
         let (document, server) = if self.is_document() { (&self.url, &None) } else { (&None, &self.url) };
         settings.spec = document.as_ref().map(|url| Location::parse(url, &self.folder));

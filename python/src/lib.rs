@@ -4,7 +4,6 @@
 //! comes out of the job as a message, so that code runs where the caller chooses.
 
 mod actions;
-mod evidence;
 mod execution;
 mod host;
 mod import;

@@ -1,16 +1,16 @@
 //! Planning for `plan` and `invoke`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemarouter::catalog::Components;
 use schemarouter::catalog::words::{self, Term};
 use schemarouter::contract::Contract;
 use schemarouter::plan::{PlannedCall, PlannedField};
-use schemarouter::{Arguments, Fallback, Health, Plan, Problem, Request, RouteId, Router, Search, Status};
+use schemarouter::{Arguments, Evidence, Fallback, Health, Plan, Problem, Request, RouteId, Router, Search, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::actions;
-use crate::evidence::Demands;
 
 /// How many of the best matches are looked at.
 const CONTENDERS: usize = 16;
@@ -29,16 +29,28 @@ pub struct Question {
     executable: bool,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Demands {
+    of_all: Evidence,
+    by_field: BTreeMap<String, Evidence>,
+}
+
+impl Demands {
+    /// A request for `question` that makes these demands.
+    pub fn of(&self, question: &str) -> Request {
+        Request { evidence: self.of_all.clone(), field_evidence: self.by_field.clone(), ..Request::new(question) }
+    }
+}
+
 impl Question {
     pub fn request(&self) -> Request {
         Request {
             arguments: self.arguments.clone(),
             max_calls: self.max_calls,
             fallback: if self.corroborate { Fallback::CrossProvider } else { self.fallback },
-            evidence: self.evidence.of_all.clone(),
-            concept_evidence: self.evidence.by_field.clone(),
             prefer: self.prefer.clone(),
-            ..Request::new(&self.query)
+            ..self.evidence.of(&self.query)
         }
     }
 }
@@ -105,11 +117,11 @@ async fn plan_in(router: &Router, question: &Question) -> Result<Planned, Proble
             keep_matched_fields(call, snapshot.contract(snapshot.slot_of(&call.route)?), &request.question);
         }
     }
-    if let Some(lacking) = plan.calls.iter().find_map(|call| question.evidence.unmet_by(call, snapshot)) {
-        plan = Plan { status: Status::NoRoute, message: Some(lacking), ..Plan::of(Vec::new()) };
+    if let Some(lacking) = plan.calls.iter().find_map(|call| request.unmet_evidence(call, snapshot)) {
+        plan = Plan::no_route(lacking);
     }
     let scores = found.into_iter().map(|found| (found.route, found.score, found.components)).collect();
-    Ok(Planned { plan, ignored, unknown: question.evidence.unknown_to(snapshot), scores })
+    Ok(Planned { plan, ignored, unknown: request.unknown_fields(snapshot), scores })
 }
 
 /// Makes the routes that could stand in for a call into calls of their own.

@@ -15,8 +15,6 @@ use crate::host::Invoker;
 use crate::operation::parse;
 use crate::tools::Tool;
 
-const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
-
 /// The Python module that finds entry points. It imports one only when it is asked for it by name.
 #[derive(Clone)]
 pub struct Plugins(Arc<Py<PyAny>>);
@@ -39,7 +37,7 @@ impl Plugins {
         let choose =
             in_python(|py| self.0.call_method1(py, "load_backend", (name, json!(written.options).to_string())))
                 .map_err(|cause| ProblemKind::Config.because(cause).at("`plugin` under `[decision]`"))?;
-        let timeout = written.timeout.map_or(USUAL_TIMEOUT, |span| span.0);
+        let timeout = written.patience();
         Ok(Some(Arc::new(Backend { choose: Arc::new(choose), timeout })))
     }
 }

@@ -1,7 +1,7 @@
 //! The limits that `add_url` puts on an OpenAPI document's references to other documents.
 
 use schemarouter::runtime::lock;
-use schemarouter::sources::{Catalog, Location, Settings};
+use schemarouter::sources::{Location, Settings};
 use schemarouter::{Problem, ProblemKind};
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,14 +18,13 @@ pub struct References {
 
 impl References {
     /// Reads the document of `reader`, and those that it may refer to, into its transcript.
-    pub async fn read_all(&self, reader: &mut Settings) -> Result<(), Problem> {
+    pub async fn read_all(&self, reader: &Settings) -> Result<(), Problem> {
         let Some(Location::Url(root)) = reader.spec.clone() else {
             return Err(ProblemKind::Source.because("the document's address is not a URL"));
         };
         let (mut documents, mut done, mut bytes) = (vec![(root.clone(), 0)], 0, 0);
         while let Some((url, depth)) = documents.get(done).cloned() {
-            reader.spec = Some(Location::Url(url.clone()));
-            let (mut document, location) = Catalog::read(reader).await?;
+            let mut document = Location::Url(url.clone()).read_value(reader).await?;
             let mut references = Vec::new();
             outward_references(&mut document, &mut references);
             for reference in references {
@@ -38,10 +37,6 @@ impl References {
                     // It then points at nothing, which costs only the operations that reach it.
                     *reference = format!("#/needs openapi_external_refs=True/{}", target.path());
                 } else if target.origin() == root.origin() {
-                    if documents.iter().any(|(known, _)| known.path() == target.path()) {
-                        let cause = "two of its `$ref`s differ only in their query; bundle it into one document";
-                        return Err(ProblemKind::Source.because(cause).at(location));
-                    }
                     within("openapi_ref_max_depth", self.max_depth, depth + 1)?;
                     within("openapi_ref_max_documents", self.max_documents, documents.len())?;
                     documents.push((target, depth + 1));
@@ -51,7 +46,7 @@ impl References {
             bytes += if done == 0 { 0 } else { text.len() };
             within("openapi_ref_max_bytes", self.max_bytes, bytes)?;
             if let Some(transcript) = &reader.transcript {
-                lock(transcript).insert(location.to_string(), text);
+                lock(transcript).insert(url.into(), text);
             }
             done += 1;
         }

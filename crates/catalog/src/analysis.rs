@@ -1,11 +1,12 @@
 //! What search and planning derive from one source's routes. It is compact, and can be cached.
 
 use rustc_hash::FxHashSet;
-use schemarouter_contract::Route;
+use schemarouter_contract::{Route, SCHEMA_CODE};
 use serde::{Deserialize, Serialize};
 
 use crate::analyser::Analyser;
 use crate::dependencies::Links;
+use crate::words;
 
 /// Frequencies are held in tenths, and strengths in two-hundredths.
 const FREQUENCY_STEPS: f32 = 10.0;
@@ -42,6 +43,7 @@ impl Analysis {
         include_str!("analysis.rs"),
         include_str!("dependencies.rs"),
         include_str!("words.rs"),
+        SCHEMA_CODE,
     ];
 
     /// Analyses the routes of one source.
@@ -55,6 +57,8 @@ impl Analysis {
     pub fn input(routes: &[Route]) -> String {
         let (mut input, mut definitions) = (String::new(), FxHashSet::default());
         let mut add = |label: &str, text: &str| input.extend(["\0", label, "\0", text]);
+        // Another release of the stemmer or of the hash would give other terms.
+        add("terms", &format!("{:?}", words::terms("organizations generously skies indices")));
         for route in routes {
             add(route.id.source(), route.id.endpoint());
             add("provider", &route.source.provider);

@@ -219,7 +219,7 @@ impl Snapshot {
         self.names.get_or_init(|| {
             let mut names = Vec::new();
             for (slot, contract) in self.routes() {
-                let by_path = contract.http.as_ref().map(|http| [&*http.method, &http.path].join(" "));
+                let by_path = contract.http.as_ref().map(ToString::to_string);
                 for name in std::iter::once(contract.id.endpoint()).chain(by_path.as_deref()) {
                     let whole = [contract.id.source(), name].join(".");
                     names.extend([&whole, name].map(|name| (Term::verbatim(&name.to_lowercase()), slot)));

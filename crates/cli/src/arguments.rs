@@ -285,7 +285,7 @@ impl Question {
         Request {
             arguments: self.arguments.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),
             evidence: self.require.iter().cloned().fold(Evidence::default(), both),
-            concept_evidence: Default::default(),
+            field_evidence: Default::default(),
             max_calls: self.max_calls,
             prefer: self.prefer.clone(),
             explain: self.explain,

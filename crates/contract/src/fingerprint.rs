@@ -22,6 +22,11 @@ impl Fingerprint {
         Self(blake3::hash(bytes))
     }
 
+    /// The same, without holding all the bytes at once.
+    pub fn of_reader(bytes: impl std::io::Read) -> std::io::Result<Self> {
+        Ok(Self(blake3::Hasher::new().update_reader(bytes)?.finalize()))
+    }
+
     /// One fingerprint for several, in any order.
     pub fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
         let mut parts: Vec<_> = parts.into_iter().map(|part| *part.0.as_bytes()).collect();

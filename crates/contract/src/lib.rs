@@ -41,5 +41,7 @@ pub use route::{
     Effect, Filtering, Http, Input, Output, Paging, Parameter, Projection, Range, Requirement, Route, Source,
     Validation,
 };
-pub use schema::{Definitions, Direction, Json, JsonType, Schema, Shape, for_each_subschema, packed, reference_to};
+pub use schema::{
+    Definitions, Direction, Json, JsonType, SCHEMA_CODE, Schema, Shape, for_each_subschema, packed, reference_to,
+};
 pub use units::{Conversion, Dimension, Quantity, Unit, UnitError, Units};

@@ -68,6 +68,12 @@ pub struct Http {
     pub path: String,
 }
 
+impl std::fmt::Display for Http {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
 /// One argument that a route takes.
 #[derive(Clone, Debug)]
 pub struct Parameter {

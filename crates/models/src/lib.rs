@@ -1,4 +1,4 @@
-//! SchemaRouter's embedders and decision backends.
+//! SchemaRouter's embedding models and chat client.
 //!
 //! An [`Encoder`] turns texts into vectors: `LocalModel` (feature `local`) does so in process and [`RemoteEncoder`]
 //! asks an OpenAI-compatible server. [`CachedEncoder`] wraps either, so that only changed texts are encoded.

@@ -4,8 +4,11 @@
 //! against the documents' own words (`raw`). Both read the question through `question`.
 
 mod argument;
+mod call;
 mod choice;
 mod direct;
+mod evidence;
+mod explanation;
 mod mapped;
 mod need;
 mod plan;
@@ -16,11 +19,14 @@ mod request;
 mod saved;
 
 pub use argument::typed;
+pub use call::{Origin, PlannedCall, PlannedField, Role};
 pub use choice::{Choice, Menu, MenuItem};
 pub use direct::Call;
+pub use evidence::{Demand, Evidence};
+pub use explanation::{Candidate, Explanation, Rejected};
 pub use need::{Bound, Want};
-pub use plan::{Candidate, Explanation, Missing, Origin, PLAN_FORMAT, Plan, PlannedCall, PlannedField, Rejected, Role};
+pub use plan::{Missing, PLAN_FORMAT, Plan};
 pub use planner::{MAX_QUESTION_CHARS, Planner, check_length};
 pub use raw::Sample;
-pub use request::{Demand, Evidence, Fallback, Request};
+pub use request::{Fallback, Request};
 pub use saved::SavedPlan;

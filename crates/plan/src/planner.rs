@@ -55,6 +55,17 @@ impl Planner {
 
     /// Plans over reads alone. `health` orders equivalent routes and never changes the meaning.
     pub fn plan(&self, request: &Request, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
+        self.plan_by_either(request, health).map(|plan| self.held_to_evidence(plan, request))
+    }
+
+    fn held_to_evidence(&self, plan: Plan, request: &Request) -> Plan {
+        match plan.calls.iter().find_map(|call| request.unmet_evidence(call, &self.snapshot)) {
+            Some(lacking) => Plan { explanation: plan.explanation, ..Plan::no_route(lacking) },
+            None => plan,
+        }
+    }
+
+    fn plan_by_either(&self, request: &Request, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
         let question = self.read(request)?;
         let by_concept = Some(self.glossary()).filter(|glossary| !glossary.is_empty());
         let Some(mapped) =
@@ -84,7 +95,8 @@ impl Planner {
         choice: &Choice,
         health: &dyn Fn(&Contract) -> Health,
     ) -> Result<Plan, Problem> {
-        self.raw(&self.read(request)?, request, &[])?.plan_as_chosen(choice, health)
+        let plan = self.raw(&self.read(request)?, request, &[])?.plan_as_chosen(choice, health)?;
+        Ok(self.held_to_evidence(plan, request))
     }
 
     /// The fields of a route that best match `query`, for showing beside a search result.

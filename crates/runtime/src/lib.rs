@@ -14,6 +14,7 @@ mod gate;
 mod published;
 mod reply;
 mod secrets;
+mod setback;
 mod state;
 mod trace;
 mod validators;

@@ -11,7 +11,6 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-const MASK: &str = "[redacted]";
 /// Anything shorter would match ordinary data, and protects nothing.
 const SHORTEST: usize = 6;
 const URL_ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -27,6 +26,9 @@ struct Known {
 }
 
 impl Secrets {
+    /// What stands in the place of a secret.
+    pub const MASK: &str = "[redacted]";
+
     /// From now on `secret` is masked wherever it appears.
     pub fn add(&self, secret: &str) {
         let secret = secret.trim();
@@ -70,7 +72,7 @@ fn mask<'a>(finder: &AhoCorasick, text: &'a str) -> Cow<'a, str> {
     if text.len() < SHORTEST || !finder.is_match(text) {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(finder.replace_all(text, &vec![MASK; finder.patterns_len()]))
+    Cow::Owned(finder.replace_all(text, &vec![Secrets::MASK; finder.patterns_len()]))
 }
 
 fn mask_value(finder: &AhoCorasick, value: &mut Value) {

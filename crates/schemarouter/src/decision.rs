@@ -37,6 +37,13 @@ struct Chat {
     timeout: Duration,
 }
 
+impl file::Backend {
+    /// How long the planner waits for it.
+    pub fn patience(&self) -> Duration {
+        self.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0)
+    }
+}
+
 pub(crate) fn check(backend: &file::Backend, origin: &Origin) -> Result<(), Problem> {
     let of_chat = [!backend.base_url.is_empty(), !backend.model.is_empty()];
     let is_whole = match backend.plugin {
@@ -53,7 +60,7 @@ pub(crate) fn configured(config: &Config, secrets: &Secrets) -> Result<Option<Ar
         let cure = "only `SchemaRouter.from_config`, in Python, can load a plugin; here, give `base_url` and `model`";
         return Err(config.origin.fault(&["decision", "plugin"], cure));
     }
-    let timeout = backend.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0);
+    let timeout = backend.patience();
     let endpoint = crate::models::endpoint(
         config,
         "decision",

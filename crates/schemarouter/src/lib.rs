@@ -55,7 +55,7 @@ mod traces;
 use schemarouter_runtime::lock;
 
 pub use builder::Builder;
-pub use config::{CONFIG_FILE, Config, looks_secret};
+pub use config::{CONFIG_FILE, Config, looks_secret, register_secrets};
 pub use conformance::{Check, Checked, Conformance, Verdict};
 pub use decision::DecisionBackend;
 pub use evaluation::{Evaluation, Labelled, Miss};

@@ -1,4 +1,4 @@
-//! The one trait that a protocol implements, with what it is given and what it gives back.
+//! The one trait that a protocol implements, and what it is given.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,41 +6,18 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use schemarouter_contract::{Problem, ProblemKind, Route, Source};
-use schemarouter_runtime::{CallError, Link, Secrets, lock};
-use serde::{Deserialize, Serialize};
+use schemarouter_contract::{Problem, ProblemKind, Source};
+use schemarouter_runtime::{CallError, Secrets, lock};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::{Cache, Location, NamedQuery, Network};
+use crate::{Cache, Loaded, Location, NamedQuery, Network};
 
 /// A kind of source. What it returns is only ever a proposal: mappings, policy and the gate come after it.
 #[async_trait]
 pub trait Adapter: Send + Sync {
     /// Reads the source's routes, and binds them if it can.
     async fn load(&self, settings: &Settings) -> Result<Loaded, Problem>;
-}
-
-/// A source's routes and the means to call them.
-#[derive(Clone)]
-pub struct Loaded {
-    /// Its routes.
-    pub routes: Vec<Route>,
-    /// What could not be made a route.
-    pub skipped: Vec<Skipped>,
-    /// What is declared and cannot be enforced.
-    pub notes: Vec<String>,
-    /// Its binding, or why it has none.
-    pub link: Link,
-}
-
-/// An operation that is not a route.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Skipped {
-    /// Its name.
-    pub endpoint: String,
-    /// Why.
-    pub reason: String,
 }
 
 /// One source's configuration, with its variables filled in and its paths resolved.
@@ -79,7 +56,7 @@ pub struct Settings {
     pub secrets: Secrets,
     /// Where descriptions, and what is derived from them, are kept between runs.
     pub cache: Cache,
-    /// Descriptions by their place. One that is here is not fetched, and one that is fetched is put here, so a host
+    /// Descriptions by their place, and documents by their URL. One that is here is not fetched, and one that is fetched is put here, so a host
     /// can read them with other settings first.
     pub transcript: Option<Arc<Mutex<BTreeMap<String, String>>>>,
     /// Where the tokens from `schemarouter login` are kept.
@@ -87,6 +64,8 @@ pub struct Settings {
     /// To be called when the source's routes may have changed, so that it is loaded again.
     pub on_change: Arc<dyn Fn() + Send + Sync>,
     outage: Mutex<Option<Problem>>,
+    /// The descriptions that were fetched, by their key in the cache.
+    fetched: Mutex<Vec<(String, String)>>,
 }
 
 impl Settings {
@@ -117,6 +96,7 @@ impl Settings {
             token_folder,
             on_change: Arc::new(|| ()),
             outage,
+            fetched: Mutex::default(),
         }
     }
 
@@ -132,10 +112,20 @@ impl Settings {
         place: &str,
         fetch: impl Future<Output = Result<String, CallError>>,
     ) -> Result<String, Problem> {
-        if let Some(text) = self.transcript.as_ref().and_then(|transcript| lock(transcript).get(place).cloned()) {
+        self.describe_as(place, place, fetch).await
+    }
+
+    /// The same, where what tells it from others is not fit to be shown.
+    pub(crate) async fn describe_as(
+        &self,
+        identity: &str,
+        place: &str,
+        fetch: impl Future<Output = Result<String, CallError>>,
+    ) -> Result<String, Problem> {
+        if let Some(text) = self.transcript.as_ref().and_then(|transcript| lock(transcript).get(identity).cloned()) {
             return Ok(text);
         }
-        let key = format!("{} {place}", self.source.name);
+        let key = format!("{} {identity}", self.source.name);
         // Once one part has not come, waiting for the others only delays the start.
         let recalled = || self.cache.last_known(&key);
         if let Some(text) = self.outage().and_then(|_| recalled()) {
@@ -145,9 +135,9 @@ impl Settings {
             match tokio::time::timeout(self.timeout, fetch).await.unwrap_or(Err(CallError::TimedOut(self.timeout))) {
                 Ok(text) => {
                     let text = self.secrets.redact(&text).into_owned();
-                    self.cache.keep_known(&key, &text);
+                    lock(&self.fetched).push((key.clone(), text.clone()));
                     if let Some(transcript) = &self.transcript {
-                        lock(transcript).insert(place.to_owned(), text.clone());
+                        lock(transcript).insert(identity.to_owned(), text.clone());
                     }
                     return Ok(text);
                 }
@@ -160,6 +150,11 @@ impl Settings {
         let text = recalled().filter(|_| error.is_unavailability()).ok_or_else(|| problem.clone())?;
         *lock(&self.outage) = Some(problem);
         Ok(text)
+    }
+
+    /// Only a description that has loaded is worth keeping: a maintenance page must not replace the last one known.
+    pub(crate) fn keep_fetched(&self) {
+        std::mem::take(&mut *lock(&self.fetched)).iter().for_each(|(key, text)| self.cache.keep_known(key, text));
     }
 
     pub(crate) fn needs(&self, key: &str, what: &str) -> Problem {

@@ -4,7 +4,6 @@
 //! content, and the content. Entries are read rather than mapped, so that nothing done to one can harm a running program.
 
 use std::borrow::Cow;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 use std::time::Duration;
@@ -13,6 +12,8 @@ use schemarouter_contract::Fingerprint;
 use schemarouter_runtime::Secrets;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::files::write_privately;
 
 const FORMAT: &str = "schemarouter-cache 1";
 /// Anything derived from less than this is made again as fast as it is read.
@@ -38,13 +39,12 @@ impl Cache {
     }
 
     /// The place of what the source code `code` derives from `input`. A `name` has one entry, the latest.
-    pub fn entry<'a>(&'a self, name: &str, code: &[&str], input: &'a [&'a str]) -> Entry<'a> {
-        let is_large = input.iter().map(|text| text.len()).sum::<usize>() >= WORTH_KEEPING;
-        Entry(self.0.as_deref().filter(|_| is_large).map(|folder| {
-            let texts = [env!("CARGO_PKG_VERSION")].iter().chain(code).chain(input);
-            let origin =
-                Fingerprint::of(&texts.map(|text| Fingerprint::of_bytes(text.as_bytes()).to_string()).collect());
-            Derived { file: folder.file("derived", name), origin: origin.to_string(), folder, input }
+    pub fn entry(&self, name: &str, code: &[&str], input: Fingerprint) -> Entry<'_> {
+        Entry(self.0.as_deref().map(|folder| {
+            let code =
+                code.iter().chain([&env!("CARGO_PKG_VERSION")]).map(|text| Fingerprint::of_bytes(text.as_bytes()));
+            let origin = Fingerprint::of_all(code.chain([input])).to_string();
+            Derived { file: folder.file("derived", name), origin, folder }
         }))
     }
 
@@ -73,7 +73,6 @@ struct Derived<'a> {
     folder: &'a Folder,
     file: PathBuf,
     origin: String,
-    input: &'a [&'a str],
 }
 
 impl Entry<'_> {
@@ -83,9 +82,10 @@ impl Entry<'_> {
         read(file, origin, |content| postcard::from_bytes(content).ok())
     }
 
-    /// Keeps the value, unless its input holds a secret.
-    pub fn keep<T: Serialize>(&self, value: &T) {
-        let Some(Derived { folder, file, origin, input }) = &self.0 else { return };
+    /// Keeps the value, unless the texts that it was made from are short or hold a secret.
+    pub fn keep<T: Serialize>(&self, value: &T, input: &[&str]) {
+        let is_large = input.iter().map(|text| text.len()).sum::<usize>() >= WORTH_KEEPING;
+        let Some(Derived { folder, file, origin }) = self.0.as_ref().filter(|_| is_large) else { return };
         let is_harmless = input.iter().all(|text| matches!(folder.secrets.redact(text), Cow::Borrowed(_)));
         if is_harmless && let Ok(content) = postcard::to_stdvec(value) {
             folder.sweep.call_once(|| sweep(&folder.path.join("derived")));
@@ -101,16 +101,10 @@ fn read<T>(file: &Path, origin: &str, decode: impl FnOnce(&[u8]) -> Option<T>) -
     (checksum == format!("{}\n", Fingerprint::of_bytes(content)).as_bytes()).then(|| decode(content))?
 }
 
-/// Without a cache everything still works, so a failure is passed over. The file is its owner's alone.
+/// Without a cache everything still works, so a failure is passed over.
 fn write(file: &Path, origin: &str, content: &[u8]) {
-    let replace = |folder: &Path| -> std::io::Result<()> {
-        std::fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(format!("{FORMAT}\n{origin}\n{}\n", Fingerprint::of_bytes(content)).as_bytes())?;
-        draft.write_all(content)?;
-        Ok(draft.persist(file).map(drop)?)
-    };
-    let _ = file.parent().map(replace);
+    let header = format!("{FORMAT}\n{origin}\n{}\n", Fingerprint::of_bytes(content));
+    let _ = write_privately(file, &[header.as_bytes(), content]);
 }
 
 fn sweep(folder: &Path) {

@@ -4,10 +4,12 @@ mod adapter;
 mod cache;
 mod catalog;
 mod document;
+mod files;
 mod formula;
 #[cfg(feature = "graphql")]
 mod graphql;
 mod http;
+mod loaded;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod odata;
@@ -18,14 +20,16 @@ mod schema_import;
 mod sql;
 mod tools;
 
-pub use adapter::{Adapter, Loaded, Settings, Skipped};
+pub use adapter::{Adapter, Settings};
 pub use cache::{Cache, Entry};
-pub use catalog::Catalog;
-pub use document::{Location, MAX_DOCUMENT_BYTES, read_file};
+pub use catalog::import_tool_list;
+pub use document::{Location, MAX_DOCUMENT_BYTES};
+pub use files::read_file;
 pub use formula::Formula;
 #[cfg(feature = "graphql")]
 pub use graphql::GraphQl;
 pub use http::{Auth, Network};
+pub use loaded::{Loaded, Skipped};
 #[cfg(feature = "mcp")]
 pub use mcp::{Login, Mcp};
 pub use odata::OData;

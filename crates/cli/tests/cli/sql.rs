@@ -140,3 +140,14 @@ fn a_named_query_that_would_mislead_is_skipped_with_its_cure() {
         assert!(skipped.contains(cure), "{skipped}");
     }
 }
+
+#[test]
+fn a_trigger_runs_to_its_own_end_and_a_colon_can_be_in_a_name() {
+    let trigger = "CREATE TABLE t (n);\nCREATE TRIGGER twice AFTER INSERT ON t BEGIN UPDATE t SET n = CASE WHEN n THEN n * 2 END;";
+    let config = "[sources.db]\nkind = 'sql'\ndatabase = 'db.sql'\nqueries.q.sql = 'SELECT n AS \"10:30\", n AS \"10:45\" FROM t'";
+    let project = Project::new(config).with("db.sql", format!("{trigger} /* done */ end ;\nINSERT INTO t VALUES (4);"));
+    assert_eq!(data(&project.call("db.q", json!({}))), json!([{"10:30": 8, "10:45": 8}]));
+
+    project.write("db.sql", format!("{trigger}{}", "INSERT INTO t VALUES (1);".repeat(20_000)));
+    assert_error(&project.json(&["inspect"])["sources"][0], "source", &["line 2", "incomplete"]);
+}

@@ -175,3 +175,45 @@ async fn a_credential_that_would_never_be_sent_is_refused() {
     }
     assert!(upstream.requests().await.is_empty());
 }
+
+#[tokio::test]
+async fn a_route_whose_address_was_masked_is_skipped_rather_than_misdirected() {
+    let upstream = Upstream::with(json!({})).await;
+    let paths = json!({"/production/orders": {"get": {"operationId": "orders"}}, "/pets": {"get": {}}});
+    upstream.at("/api.json", ok(upstream.document(paths))).await;
+    let config = format!(
+        "[sources.api]\nkind = 'openapi'\nspec = '{}/api.json'\nheaders.X-Stage = '${{STAGE}}'",
+        upstream.url()
+    );
+    let source = &Project::new(&config).with(".env", "STAGE=production").json(&["inspect"])["sources"][0];
+    assert_eq!((&source["routes"], &source["skipped"][0]["endpoint"]), (&json!(1), &json!("orders")));
+}
+
+#[tokio::test]
+async fn the_last_known_description_is_the_last_that_loaded_with_each_of_its_files() {
+    let upstream = Upstream::with(json!({})).await;
+    let reading = |name: &str| json!({"get": {"operationId": name, "responses": replying(json!({"$ref": format!("/t?n={name}")}))}});
+    upstream.at("/api.json", ok(upstream.document(json!({"/a": reading("a"), "/b": reading("b")})))).await;
+    upstream.at("/t", |request: &wiremock::Request| ok(json!({"title": request.url.query()}))).await;
+    let project = Project::new(&format!("[sources.api]\nkind = 'openapi'\nspec = '{}/api.json'", upstream.url()));
+    let fingerprints = || ["api.a", "api.b"].map(|route| project.json(&["show", route])["fingerprint"].clone());
+    let known = fingerprints();
+
+    upstream.first(1, ResponseTemplate::new(200).set_body_string("<html>Back soon</html>")).await;
+    assert_eq!(project.json(&["inspect"])["status"], "failed");
+    upstream.first(100, ResponseTemplate::new(503)).await;
+    assert_eq!(fingerprints(), known);
+}
+
+#[tokio::test]
+async fn a_security_scheme_can_be_in_another_file() {
+    let upstream = Upstream::with(json!({})).await;
+    let document = json!({
+        "swagger": "2.0", "securityDefinitions": {"k": {"$ref": "k.json"}}, "security": [{"k": []}],
+        "paths": {"/pets": {"get": {"operationId": "pets"}}},
+    });
+    let project = Project::api(&document, &format!("base_url = '{}'\nauth.api_key = 'opensesame'", upstream.url()))
+        .with("k.json", json!({"type": "apiKey", "in": "header", "name": "X-Key"}).to_string());
+    project.call("api.pets", json!({}));
+    assert_eq!(upstream.requests().await[0].headers["x-key"], "opensesame");
+}

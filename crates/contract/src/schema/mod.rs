@@ -19,6 +19,11 @@ pub use walk::for_each_subschema;
 
 use crate::{FieldPath, Fingerprint};
 
+/// The code that reads schemas, for the key of whatever is derived from them and cached.
+#[doc(hidden)]
+pub const SCHEMA_CODE: &str =
+    concat!(include_str!("definitions.rs"), include_str!("shape.rs"), include_str!("walk.rs"));
+
 /// Which way a value travels. `readOnly` properties are required only of replies, `writeOnly` only of requests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {

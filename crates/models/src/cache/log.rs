@@ -33,10 +33,6 @@ impl Log {
         Self { path: folder.join(format!("{name}.{EXTENSION}")), records_read: 0 }
     }
 
-    pub(super) fn path(&self) -> &Path {
-        &self.path
-    }
-
     /// Visits each sound record that earlier calls have not.
     pub(super) fn read_new(&mut self, mut visit: impl FnMut(Key, Vec<f32>)) -> io::Result<()> {
         let mut file = File::open(&self.path)?;

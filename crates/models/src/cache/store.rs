@@ -1,7 +1,6 @@
-//! One encoder's vectors in memory, backed by a log whose failures never reach the caller.
+//! One encoder's vectors in memory, backed by a log. If that fails, they are only in memory.
 
 use std::collections::HashMap;
-use std::io;
 use std::path::Path;
 
 use super::Key;
@@ -12,12 +11,11 @@ pub(super) struct Store {
     vectors: HashMap<Key, Vec<f32>>,
     log: Log,
     loaded: bool,
-    warned: bool,
 }
 
 impl Store {
     pub(super) fn new(folder: &Path, name: &str) -> Self {
-        Self { vectors: HashMap::new(), log: Log::new(folder, name), loaded: false, warned: false }
+        Self { vectors: HashMap::new(), log: Log::new(folder, name), loaded: false }
     }
 
     pub(super) fn dimensions(&self) -> Option<usize> {
@@ -40,12 +38,11 @@ impl Store {
     pub(super) fn catch_up(&mut self) {
         self.loaded = true;
         let mut dimensions = self.dimensions();
-        let outcome = self.log.read_new(|key, vector| {
+        let _ = self.log.read_new(|key, vector| {
             if *dimensions.get_or_insert(vector.len()) == vector.len() {
                 self.vectors.entry(key).or_insert(vector);
             }
         });
-        self.tolerate(outcome);
     }
 
     pub(super) fn keep(&mut self, entries: impl Iterator<Item = (Key, Vec<f32>)>) {
@@ -53,24 +50,12 @@ impl Store {
         let dimensions = self.dimensions();
         let fits = |vector: &[f32]| dimensions.is_none_or(|dimensions| dimensions == vector.len());
         let new: Vec<_> = entries.filter(|(key, vector)| fits(vector) && !self.contains(key)).collect();
-        let outcome = self.log.append(&new);
-        self.tolerate(outcome);
+        let _ = self.log.append(&new);
         self.vectors.extend(new);
     }
 
     pub(super) fn discard(&mut self) {
         self.vectors.clear();
-        let outcome = self.log.remove();
-        self.tolerate(outcome);
-    }
-
-    fn tolerate(&mut self, outcome: io::Result<()>) {
-        if let Err(cause) = outcome
-            && cause.kind() != io::ErrorKind::NotFound
-            && !self.warned
-        {
-            self.warned = true;
-            tracing::warn!("cannot use `{}`: {cause}; new vectors are kept in memory only", self.log.path().display());
-        }
+        let _ = self.log.remove();
     }
 }

@@ -4,6 +4,7 @@ mod cover;
 mod fallback;
 mod fit;
 mod glossary;
+mod leftovers;
 mod marks;
 mod reading;
 

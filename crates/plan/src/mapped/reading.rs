@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use schemarouter_catalog::{Snapshot, words};
+use schemarouter_catalog::Snapshot;
 use schemarouter_contract::{Comparison, Contract, Field, Qualifier, QualifierValue, Unit, text};
 use serde_json::{Number, Value};
 
 use super::glossary::Glossary;
 use super::marks::{Mark, Marker, Part};
-use crate::question::{Question, is_determiner, is_preposition, is_request_word};
+use crate::question::{Question, is_preposition};
 use crate::{Bound, Request, Want};
 
 /// More than any real question asks for; it bounds the search for a cover.
@@ -80,7 +80,7 @@ fn split<'m>(question: &Question<'_>, marks: &'m [Mark]) -> Vec<&'m [Mark]> {
     clauses
 }
 
-fn is_conjunction(word: &str) -> bool {
+pub(super) fn is_conjunction(word: &str) -> bool {
     matches!(word, "and" | "," | ";" | "." | "?" | "&" | "+" | "plus" | "or")
 }
 
@@ -139,13 +139,13 @@ fn share_subjects(clauses: &mut [Clause]) {
     }
 }
 
-struct Reader<'a> {
-    glossary: &'a Glossary,
-    question: &'a Question<'a>,
-    suppliers: Vec<&'a Contract>,
-    reading: Reading,
+pub(super) struct Reader<'a> {
+    pub glossary: &'a Glossary,
+    pub question: &'a Question<'a>,
+    pub suppliers: Vec<&'a Contract>,
+    pub reading: Reading,
     /// The tokens of each concept that is asked for.
-    asked: Vec<Range<usize>>,
+    pub asked: Vec<Range<usize>>,
 }
 
 impl Reader<'_> {
@@ -271,97 +271,9 @@ impl Reader<'_> {
         chosen.into_iter().chain(fallback).for_each(|at| clause.wants[at].1.unit = Some(unit.to_string()));
     }
 
-    /// Words that no mark took. One that would narrow or add to the answer must not be dropped.
-    fn leftovers(&mut self, marker: &Marker<'_>) {
-        let question = self.question;
-        let is_content = |at: usize| {
-            let word = question.word(at);
-            let is_filler = words::split(word).iter().all(|piece| words::is_stop_word(piece))
-                || is_request_word(word)
-                || is_determiner(word);
-            marker.free.get(at) == Some(&true) && !is_filler && !is_preposition(word)
-        };
-        for start in (0..marker.free.len()).filter(|at| is_content(*at) && !at.checked_sub(1).is_some_and(is_content)) {
-            let tokens = start..(start..).find(|at| !is_content(*at)).unwrap_or(start);
-            let articles = (1..=2)
-                .take_while(|back| {
-                    matches!(question.before(start, *back), "the" | "a" | "an" | "its" | "their" | "also")
-                })
-                .count();
-            let (before, after) = (question.before(start, articles + 1), question.word(tokens.end));
-            let asked_ends_at = |end: usize| self.asked.iter().any(|asked| asked.end == end);
-            let asked_starts_near = |at: usize| self.asked.iter().any(|asked| (at..=at + 1).contains(&asked.start));
-            let ends_phrase = tokens.end == marker.free.len() || is_conjunction(after) || is_preposition(after);
-            let listed_after =
-                is_conjunction(before) && ends_phrase && self.asked.iter().any(|asked| asked.end <= start);
-            let listed_before = matches!(after, "and" | ",")
-                && asked_starts_near(tokens.end + 1)
-                && !is_preposition(before)
-                && (after == "and" || start > 0);
-            let modifies = self.asked.iter().any(|asked| asked.start == tokens.end)
-                || asked_ends_at(start) && after == "of"
-                || (after == "of" && asked_starts_near(tokens.end + 1));
-            let written = question.text_of(tokens.clone());
-            let labels_next = marker
-                .marks
-                .iter()
-                .any(|mark| mark.tokens.start == tokens.end && !matches!(mark.part, Part::Concept { .. }));
-            if question.is_negated(start) && !is_preposition(before) && self.is_unmapped_field(written) {
-                continue;
-            } else if (listed_after || listed_before) && !labels_next {
-                self.reading.unknown.push(written.to_owned());
-            } else if self.is_explained(written) || (labels_next && tokens.len() == 1) {
-                continue;
-            } else if modifies || (is_preposition(before) && !self.is_generic(&tokens, articles > 0, marker)) {
-                self.unused(tokens);
-            } else {
-                self.reading
-                    .warnings
-                    .push(format!("`{written}` is not a known concept or value, and did not narrow the answer"));
-            }
-        }
-    }
-
-    /// "Of the sample" and "of materials with…" say what sort of record is meant, not which.
-    fn is_generic(&self, tokens: &Range<usize>, has_article: bool, marker: &Marker<'_>) -> bool {
-        let narrowed_later = marker.marks.iter().any(|mark| {
-            mark.tokens.start >= tokens.end && matches!(mark.part, Part::Amount { .. } | Part::Given { .. })
-        });
-        tokens.len() == 1 && (has_article || (words::is_plural(self.question.word(tokens.start)) && narrowed_later))
-    }
-
-    /// Whether the suppliers or their qualifiers are called by these words.
-    fn is_explained(&self, phrase: &str) -> bool {
-        let own_words = |contract: &&Contract| {
-            let qualifiers = contract.fields.iter().flat_map(|field| field.qualifiers.keys());
-            let names = contract
-                .aliases
-                .iter()
-                .chain(qualifiers)
-                .chain(contract.inputs.iter().map(|input| &input.concept.name));
-            let path = contract.http.as_ref().map_or("", |http| &http.path);
-            names
-                .map(String::as_str)
-                .chain([contract.id.endpoint(), &contract.summary, path])
-                .flat_map(words::terms)
-                .collect::<Vec<_>>()
-        };
-        let known: Vec<_> = self.suppliers.iter().flat_map(own_words).collect();
-        let neutral =
-            |word: &str| matches!(word, "current" | "exact" | "reported" | "listed" | "recorded" | "registered");
-        words::split(phrase)
-            .iter()
-            .all(|word| neutral(word) || words::is_stop_word(word) || known.contains(&words::Term::of(word)))
-    }
-
-    fn is_unmapped_field(&self, phrase: &str) -> bool {
-        let records = self.suppliers.iter().filter_map(|contract| contract.output()?.at(&contract.records));
-        records.flat_map(|record| record.element().properties()).any(|(name, _)| text::same_words(name, phrase))
-    }
-
     /// `--arg` wins over the question. A parameter that is mapped stands for its concept, so that fallbacks get it too.
     fn add_arguments(&self, want: &mut Want, request: &Request) {
-        let own = request.concept_evidence.iter().filter(|(concept, _)| text::same_words(concept, &want.concept));
+        let own = request.field_evidence.iter().filter(|(concept, _)| text::same_words(concept, &want.concept));
         want.evidence = own.fold(request.evidence.clone(), |all, (_, own)| all.and(own.clone()));
         for (name, value) in &request.arguments {
             let is_concept = self.suppliers.iter().any(|contract| contract.input(name).is_some());
@@ -415,7 +327,7 @@ impl Reader<'_> {
         !self.fields(&want.concept).any(|field| field.identifier) || self.asked.len() == 1
     }
 
-    fn unused(&mut self, tokens: Range<usize>) {
+    pub(super) fn unused(&mut self, tokens: Range<usize>) {
         self.reading.unused.push(self.question.text_of(tokens).to_owned());
     }
 }

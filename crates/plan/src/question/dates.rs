@@ -100,7 +100,7 @@ fn iso(text: &str) -> Option<Period> {
 /// "15 March 2024", "March 15, 2024", "March 2024", "in March" or "in 2024".
 fn written(tokens: &[Token<'_>], at: usize, today: Date) -> Option<(Period, usize)> {
     let ahead = |count: usize| word(tokens, at + count);
-    let month = |word: &str| {
+    let month_named = |word: &str| {
         MONTHS
             .iter()
             .zip(1..)
@@ -117,8 +117,8 @@ fn written(tokens: &[Token<'_>], at: usize, today: Date) -> Option<(Period, usiz
     let introduced =
         at > 0 && matches!(word(tokens, at - 1), "in" | "during" | "since" | "before" | "after" | "until" | "from");
     let of = usize::from(ahead(1) == "of");
-    let (day, month, mut length) = match (day(ahead(0)), month(ahead(0))) {
-        (Some(day), _) => (Some(day), month(ahead(1 + of))?, 2 + of),
+    let (day, month, mut length) = match (day(ahead(0)), month_named(ahead(0))) {
+        (Some(day), _) => (Some(day), month_named(ahead(1 + of))?, 2 + of),
         (_, Some(month)) if day(ahead(1)).is_some() => (day(ahead(1)), month, 2),
         (_, Some(month)) if year(ahead(1)).is_some() || (introduced && MONTHS.contains(&ahead(0))) => (None, month, 1),
         _ => {
@@ -129,8 +129,12 @@ fn written(tokens: &[Token<'_>], at: usize, today: Date) -> Option<(Period, usiz
     let comma = usize::from(ahead(length) == ",");
     let own_year = year(ahead(length + comma));
     length += own_year.map_or(0, |_| 1 + comma);
-    // In "1 May to 3 June 2024" the year is said once.
-    let year = own_year.or_else(|| (length..length + 5).find_map(|count| year(ahead(count)))).unwrap_or(today.year());
+    // In "1 May to 3 June 2024" the year is said once, and "1 December to 3 January 2024" starts in the year before.
+    let borrowed = || {
+        let (at, year) = (length..length + 5).find_map(|count| Some((count, year(ahead(count))?)))?;
+        Some(year - i16::from((length..at).find_map(|count| month_named(ahead(count))).is_some_and(|end| end < month)))
+    };
+    let year = own_year.or_else(borrowed).unwrap_or(today.year());
     let first = Date::new(year, month, day.unwrap_or(1)).ok()?;
     Some((Period::days(first, if day.is_some() { first } else { first.last_of_month() }), length))
 }
@@ -199,6 +203,7 @@ mod tests {
             ("since March 15, 2024", "From 2024-03-15 2024-03-15"),
             ("until 1st of feb 2023", "Until 2023-02-01 2023-02-01"),
             ("from 1 May to 3 June 2022", "From 2022-05-01 2022-05-01"),
+            ("from 1 December to 3 January 2024", "From 2023-12-01 2023-12-01"),
             ("for 2024-02", "During 2024-02-01 2024-02-29"),
             ("from last month", "During 2025-02-01 2025-02-28"),
             ("of this week", "During 2025-03-10 2025-03-16"),

@@ -252,7 +252,7 @@ impl Target<'_> {
     /// A day stands for its midnight in UTC, and the far end of a whole period for its last second.
     fn instant(&self, period: &Period, edge: Edge, shape: Shape<'_>) -> Option<Value> {
         let day = if edge == Edge::Until { period.last } else { period.first };
-        let closes_period = edge == Edge::Until && period.edge == Edge::During;
+        let closes_period = edge == Edge::Until && (period.edge == Edge::During || period.first != period.last);
         let time = if closes_period { Time::constant(23, 59, 59, 0) } else { Time::midnight() };
         let instant = period
             .instant

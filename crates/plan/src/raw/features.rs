@@ -68,7 +68,8 @@ pub(super) fn of(binder: &Binder<'_>, bound: &Bound, support: &Support<'_>) -> [
     let unexplained: f32 =
         words().filter(|found| found.0.known && strength(*found) < 0.3).map(|(word, _)| word.weight()).sum();
 
-    let is_bound = |at: usize| bound.arguments.contains_key(&contract.parameters[at].name);
+    // There are so few that comparing them is quicker than hashing one.
+    let is_bound = |at: usize| bound.arguments.keys().any(|name| *name == contract.parameters[at].name);
     let said = |segment: &super::profile::Segment| {
         let by_words = (wording.covers(&segment.terms)
             + segment.terms.iter().map(|term| wording.says(*term)).fold(0.0, f32::max))

@@ -152,9 +152,6 @@ impl Raw<'_> {
             fields,
             ..PlannedCall::in_snapshot(self.snapshot, route.slot, bound.arguments.clone())
         };
-        if let Some(lacking) = self.request.evidence.unmet_by(&call.fields, contract) {
-            return Plan::no_route(format!("`{}` {lacking}", contract.id));
-        }
         Plan {
             missing: Missing::of(self.snapshot, route.slot, &call.arguments),
             unused,

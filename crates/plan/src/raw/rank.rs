@@ -13,7 +13,7 @@ use crate::Request;
 use crate::question::Question;
 
 /// How many routes are bound. Binding all of a large catalogue would cost time and change no winner.
-const SHORTLIST: usize = 160;
+const SHORTLIST: usize = 100;
 
 pub(super) struct Ranked {
     pub slot: Slot,

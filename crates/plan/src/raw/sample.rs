@@ -23,10 +23,7 @@ impl Raw<'_> {
     pub fn sample(&self, route: Option<Slot>) -> Result<Sample, Problem> {
         let name = |route: &Ranked| {
             let contract = self.snapshot.contract(route.slot);
-            contract
-                .http
-                .as_ref()
-                .map_or_else(|| contract.id.endpoint().to_owned(), |http| format!("{} {}", http.method, http.path))
+            contract.http.as_ref().map_or_else(|| contract.id.endpoint().to_owned(), ToString::to_string)
         };
         let scored =
             route.map(|slot| self.scored_fields(slot, &self.binder(slot).bind(&self.request.arguments))).transpose()?;

@@ -44,7 +44,7 @@ impl ApprovalRequest {
             id: format!("{:032x}", fastrand::u128(..)),
             caller: caller.name.clone(),
             route: contract.id.clone(),
-            target: contract.http.as_ref().map(|http| format!("{} {}", http.method, http.path)),
+            target: contract.http.as_ref().map(ToString::to_string),
             effect: contract.effect,
             fingerprint: contract.fingerprint(),
             arguments: call.arguments.clone(),

@@ -47,7 +47,7 @@ pub struct Rule {
 
 /// A route answers to `SOURCE.ENDPOINT` and to `SOURCE.METHOD /path`, so a glob may match either.
 pub(super) fn matches_route(globs: &[String], route: &Route) -> bool {
-    let by_path = route.http.as_ref().map(|http| format!("{}.{} {}", route.id.source(), http.method, http.path));
+    let by_path = route.http.as_ref().map(|http| format!("{}.{http}", route.id.source()));
     let names = [Some(route.id.to_string()), by_path];
     globs.iter().map(|glob| WildMatch::new(glob)).any(|glob| names.iter().flatten().any(|name| glob.matches(name)))
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub use super::scalars::{Either, RateLimit, Several, Size, Span};
+pub(crate) use super::scalars::{Either, RateLimit, Several, Size, Span};
 
 /// The version of the file's format. A file that names none has the first.
 pub const FORMAT: u32 = 1;
@@ -19,7 +19,7 @@ type Spellings = BTreeMap<String, Vec<String>>;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct File {
+pub(crate) struct File {
     pub format: u32,
     #[schemars(with = "BTreeMap<String, Source>")]
     pub sources: IndexMap<String, Source>,
@@ -45,7 +45,7 @@ pub struct File {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Source {
+pub(crate) struct Source {
     pub kind: String,
     pub spec: Option<String>,
     pub base_url: Option<String>,
@@ -89,7 +89,7 @@ pub struct Source {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Auth {
+pub(crate) struct Auth {
     pub api_key: Option<String>,
     pub bearer: Option<String>,
     pub username: Option<String>,
@@ -102,7 +102,7 @@ pub struct Auth {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Selection {
+pub(crate) struct Selection {
     pub routes: Several<String>,
     pub tags: Several<String>,
     pub methods: Several<String>,
@@ -110,7 +110,7 @@ pub struct Selection {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Probe {
+pub(crate) struct Probe {
     pub endpoint: String,
     #[serde(default)]
     pub arguments: Map<String, Value>,
@@ -118,7 +118,7 @@ pub struct Probe {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Concept {
+pub(crate) struct Concept {
     pub aliases: Vec<String>,
     pub description: String,
     pub unit: Option<String>,
@@ -130,7 +130,7 @@ pub struct Concept {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Route {
+pub(crate) struct Route {
     #[schemars(with = "Option<String>")]
     pub effect: Option<Effect>,
     pub idempotent: Option<bool>,
@@ -154,14 +154,14 @@ pub struct Route {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Projection {
+pub(crate) struct Projection {
     pub parameter: String,
     pub separator: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Parameter {
+pub(crate) struct Parameter {
     pub name: Option<String>,
     pub spelling: Option<String>,
     pub template: Option<String>,
@@ -172,7 +172,7 @@ pub struct Parameter {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Field {
+pub(crate) struct Field {
     pub concept: Option<String>,
     #[schemars(with = "Option<String>")]
     pub path: Option<FieldPath>,
@@ -190,7 +190,7 @@ pub struct Field {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Sibling {
+pub(crate) struct Sibling {
     #[schemars(with = "String")]
     pub path: FieldPath,
     pub unit: Option<String>,
@@ -198,7 +198,7 @@ pub struct Sibling {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Requirement {
+pub(crate) struct Requirement {
     pub concept: String,
     #[serde(rename = "type")]
     #[schemars(with = "Option<String>")]
@@ -209,7 +209,7 @@ pub struct Requirement {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Search {
+pub(crate) struct Search {
     pub model: Option<String>,
     pub revision: Option<String>,
     pub base_url: Option<String>,
@@ -229,7 +229,7 @@ pub struct Backend {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Policy {
+pub(crate) struct Policy {
     #[schemars(with = "String")]
     pub writes: Decision,
     #[schemars(with = "String")]
@@ -243,7 +243,7 @@ pub struct Policy {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Rule {
+pub(crate) struct Rule {
     pub name: Option<String>,
     #[serde(default)]
     pub routes: Several<String>,
@@ -265,7 +265,7 @@ pub struct Rule {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Visibility {
+pub(crate) struct Visibility {
     pub routes: Several<String>,
     #[serde(default)]
     pub fields: Several<String>,
@@ -274,7 +274,7 @@ pub struct Visibility {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Caller {
+pub(crate) struct Caller {
     pub roles: Vec<String>,
     pub token: Option<String>,
     pub budget: Option<Budget>,
@@ -282,7 +282,7 @@ pub struct Caller {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Budget {
+pub(crate) struct Budget {
     pub calls: Option<u64>,
     pub attempts: Option<u64>,
     pub cost: Option<u64>,
@@ -294,7 +294,7 @@ pub struct Budget {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Trace {
+pub(crate) struct Trace {
     pub file: Option<String>,
     pub otlp: Option<String>,
     pub headers: BTreeMap<String, String>,
@@ -303,7 +303,7 @@ pub struct Trace {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct State {
+pub(crate) struct State {
     pub redis: Option<String>,
 }
 

@@ -1,6 +1,7 @@
 //! `schemarouter.toml`: read once, checked at the edge, and turned into the types that the other layers use.
 
 pub(crate) mod file;
+mod filler;
 mod place;
 mod policy;
 mod profiles;
@@ -17,6 +18,7 @@ use schemarouter_contract::{Problem, ProblemKind, RouteId, Vocabulary, text};
 use schemarouter_runtime::Policy;
 use schemarouter_sources::read_file;
 
+pub use filler::register_secrets;
 pub(crate) use place::Origin;
 pub(crate) use source::Prepared;
 pub(crate) use variables::Variables;

@@ -30,7 +30,7 @@ impl TryFrom<toml::Value> for Span {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub struct RateLimit(pub Rate);
+pub(crate) struct RateLimit(pub Rate);
 
 impl TryFrom<String> for RateLimit {
     type Error = String;
@@ -55,7 +55,7 @@ impl TryFrom<String> for RateLimit {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "toml::Value")]
 #[schemars(with = "Either<u64>")]
-pub struct Size(pub u64);
+pub(crate) struct Size(pub u64);
 
 impl TryFrom<toml::Value> for Size {
     type Error = String;
@@ -73,7 +73,7 @@ impl TryFrom<toml::Value> for Size {
 /// One value, or a list of them.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "OneOrMore<T>", inline)]
-pub struct Several<T>(pub Vec<T>);
+pub(crate) struct Several<T>(pub Vec<T>);
 
 #[derive(JsonSchema)]
 #[schemars(untagged, inline)]
@@ -112,7 +112,7 @@ impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for Several<T> {
 /// A word by itself, or a table that says more.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(untagged, inline)]
-pub enum Either<T> {
+pub(crate) enum Either<T> {
     /// The short form.
     Word(#[schemars(extend("type" = ["string", "number", "boolean"]))] String),
     /// The long form.

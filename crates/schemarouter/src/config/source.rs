@@ -1,15 +1,14 @@
 //! One `[sources.NAME]` as an adapter's settings and the runtime's limits.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemarouter_contract::{Problem, Source};
 use schemarouter_runtime::{Limits, Secrets};
-use schemarouter_sources::{Auth, Location, Network, Settings};
-use url::Url;
+use schemarouter_sources::{Location, Network, Settings};
 
 use super::file::{self, Either};
-use super::{Config, Origin, looks_secret, profiles, variables};
+use super::filler::Filler;
+use super::{Config, Origin, profiles, variables};
 
 /// A source, ready to be loaded.
 pub(crate) struct Prepared {
@@ -59,100 +58,6 @@ fn misplaced_auth(source: &file::Source) -> Option<&'static str> {
         () if auth.client_secret.is_none() => Some("it needs `client_secret` beside `client_id`"),
         () if auth.token_url.is_none() && has_no_schemes => Some("it needs `token_url`, where tokens come from"),
         () => None,
-    }
-}
-
-/// Fills in one source's variables, and registers what is secret as it goes.
-struct Filler<'a> {
-    config: &'a Config,
-    name: &'a str,
-    secrets: &'a Secrets,
-    unset: Vec<String>,
-    values: Vec<String>,
-}
-
-impl Filler<'_> {
-    /// In a credential's place every variable is a secret, and so is the text itself if `key` says so.
-    fn fill(&mut self, key: &str, text: &str, is_credential: bool) -> Option<String> {
-        let secrets = self.secrets;
-        let filled = self.config.variables.expand(text, &mut self.unset, |variable, value| {
-            if looks_secret(variable) || (is_credential && !value.starts_with('/')) {
-                secrets.add(value);
-            }
-        })?;
-        if is_credential && looks_secret(key) && !text.contains("${") || key.eq_ignore_ascii_case("authorization") {
-            // `Bearer abc` and `session=abc` are echoed without their first word too.
-            filled.split(';').for_each(|piece| {
-                secrets.add(
-                    piece
-                        .trim()
-                        .split_once([' ', '='])
-                        .filter(|(_, rest)| rest.len() > 2)
-                        .map_or(piece, |(_, rest)| rest),
-                )
-            });
-        }
-        // A URL may stand inside a word too, as in `--db=postgres://…`.
-        let urls = filled.match_indices("://").filter_map(|(at, _)| {
-            Url::parse(&format!("any{}", filled[at..].split([' ', '"']).next().unwrap_or_default())).ok()
-        });
-        for url in urls {
-            let in_query =
-                url.query_pairs().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value.into_owned());
-            let password = url
-                .password()
-                .map(|password| percent_encoding::percent_decode_str(password).decode_utf8_lossy().into_owned());
-            let pair = password.as_ref().map(|password| format!("{}:{password}", url.username()));
-            in_query.chain(password).chain(pair).for_each(|secret| secrets.add(&secret));
-        }
-        self.values.push(filled.clone());
-        Some(filled)
-    }
-
-    fn plain(&mut self, text: &Option<String>) -> Option<String> {
-        self.fill("", text.as_deref()?, false)
-    }
-
-    fn credentials(&mut self, table: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-        table.iter().filter_map(|(key, text)| Some((key.clone(), self.fill(key, text, true)?))).collect()
-    }
-
-    fn url(&mut self, key: &str, text: Option<&String>) -> Result<Option<Url>, Problem> {
-        let parse = |filled: String| {
-            Url::parse(&filled)
-                .ok()
-                .filter(|url| url.has_host() && (key == "proxy" || matches!(url.scheme(), "http" | "https")))
-        };
-        let (origin, name) = (&self.config.origin, self.name);
-        let invalid =
-            || origin.fault(&["sources", name, key], "this is not a web address; start it with https:// or http://");
-        text.and_then(|text| self.fill(key, text, false)).map(|filled| parse(filled).ok_or_else(invalid)).transpose()
-    }
-
-    fn auth(&mut self, written: &Either<file::Auth>) -> Result<Option<Auth>, Problem> {
-        let (origin, name) = (&self.config.origin, self.name);
-        let invalid = || {
-            origin.fault(&["sources", name, "auth"], "give one of `api_key`, `bearer`, `username` with `password`, or `client_id` with `client_secret`; or write `auth = \"none\"`")
-        };
-        let auth = match written {
-            Either::Word(word) if word == "none" => return Ok(Some(Auth::None)),
-            Either::Word(_) => return Err(invalid()),
-            Either::Table(auth) => auth,
-        };
-        let token_url = self.url("auth", auth.token_url.as_ref())?;
-        let mut fill = |key: &str, text: &str| self.fill(key, text, key == "secret");
-        Ok(match (&auth.api_key, &auth.bearer, auth.username.as_ref().zip(auth.password.as_ref()), &auth.client_id) {
-            (Some(key), None, None, None) => fill("secret", key).map(Auth::ApiKey),
-            (None, Some(token), None, None) => fill("secret", token).map(Auth::Bearer),
-            (None, None, Some((user, password)), None) => fill("", user)
-                .zip(fill("secret", password))
-                .map(|(username, password)| Auth::Basic { username, password }),
-            (None, None, None, Some(id)) => {
-                let secret = auth.client_secret.as_ref().and_then(|secret| fill("secret", secret));
-                fill("", id).map(|id| Auth::Client { id, secret, token_url, scopes: auth.scopes.clone() })
-            }
-            _ => return Err(invalid()),
-        })
     }
 }
 

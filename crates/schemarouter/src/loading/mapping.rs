@@ -45,9 +45,7 @@ pub(super) fn apply(
     }
     let mut mapped = Vec::new();
     for (key, id, mapping) in mappings(config, source) {
-        let by_path = |route: &Route| {
-            route.http.as_ref().is_some_and(|http| format!("{} {}", http.method, http.path) == id.endpoint())
-        };
+        let by_path = |route: &Route| route.http.as_ref().is_some_and(|http| http.to_string() == id.endpoint());
         let Some(at) = routes.iter().position(|route| route.id == id || by_path(route)) else {
             let cause = match skipped.iter().find(|skipped| skipped.endpoint == id.endpoint()) {
                 Some(skipped) => format!("this operation was skipped: {}", skipped.reason),

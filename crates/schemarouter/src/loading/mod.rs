@@ -141,24 +141,7 @@ impl Loader {
 
 fn finish(config: &Config, prepared: &Prepared, loaded: Loaded) -> Result<LoadedSource, Problem> {
     let Prepared { settings, limits, unset, identity } = prepared;
-    let Loaded { mut routes, mut skipped, mut notes, link } = loaded;
-    // Whatever an adapter says, its routes belong to this source.
-    let mut seen = std::collections::HashSet::new();
-    let repeated = routes.extract_if(.., |route| !seen.insert(route.id.endpoint().to_owned()));
-    skipped.extend(repeated.map(|route| Skipped {
-        endpoint: route.id.endpoint().to_owned(),
-        reason: "an earlier route has the same name".to_owned(),
-    }));
-    for route in &mut routes {
-        let (own, configured) = (&route.source, &settings.source);
-        if (route.id.source(), &own.name, &own.kind, own.priority)
-            != (&configured.name, &configured.name, &configured.kind, configured.priority)
-        {
-            route.id = schemarouter_contract::RouteId::new(&settings.source.name, route.id.endpoint());
-            route.source = Arc::clone(&settings.source);
-        }
-        settings.secrets.redact_value(&mut route.target);
-    }
+    let Loaded { mut routes, skipped, mut notes, link } = loaded.accepted(settings);
     notes.extend(mapping::apply(config, &settings.source.name, &mut routes, &skipped)?);
     let standing = settings
         .outage()
@@ -179,11 +162,11 @@ fn part(source: Arc<Source>, routes: Vec<Route>) -> Part {
 /// Analyses `routes` while their schemas are parsed, unless the cache has that, and keeps the schemas as text.
 fn compact_part(settings: &Settings, routes: &[Route]) -> Part {
     let packed = packed(routes);
-    let input = [&*Analysis::input(&packed)];
-    let entry = settings.cache.entry(&format!("analysis of {}", settings.source.name), Analysis::CODE, &input);
+    let (name, input) = (format!("analysis of {}", settings.source.name), Analysis::input(&packed));
+    let entry = settings.cache.entry(&name, Analysis::CODE, Fingerprint::of_bytes(input.as_bytes()));
     let analysis = entry.recall().unwrap_or_else(|| {
         let analysis = Analysis::of(routes.iter());
-        entry.keep(&analysis);
+        entry.keep(&analysis, &[&input]);
         analysis
     });
     part(Arc::clone(&settings.source), packed).analysed_as(analysis)

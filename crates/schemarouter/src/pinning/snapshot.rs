@@ -6,7 +6,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use schemarouter_contract::{Fingerprint, Problem, ProblemKind};
 use schemarouter_runtime::Link;
-use schemarouter_sources::{Adapter, Catalog, Loaded, Settings};
+use schemarouter_sources::{Adapter, Loaded, Settings, import_tool_list};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -55,10 +55,11 @@ pub(crate) struct SavedCatalog;
 #[async_trait]
 impl Adapter for SavedCatalog {
     async fn load(&self, settings: &Settings) -> Result<Loaded, Problem> {
-        let (mut document, location) = Catalog::read(settings).await?;
+        let location = settings.spec.as_ref().ok_or_else(|| ProblemKind::Config.because("it needs `spec`"))?;
+        let mut document = location.read_value(settings).await?;
         let refuse = |cause: String| ProblemKind::Source.because(format!("{location}: {cause}"));
         match document.get(MARK).map(Value::as_u64) {
-            None => return Catalog::import(&document, location, settings),
+            None => return import_tool_list(&document, location, settings),
             Some(Some(FORMAT)) if document["checksum"] == json!(Fingerprint::of(&document["content"])) => {}
             Some(Some(newer)) if newer > FORMAT => return Err(refuse(format!("the snapshot has format {newer}, newer than the {FORMAT} that this version reads; upgrade schemarouter"))),
             Some(_) => return Err(refuse("the snapshot is damaged or was edited, since its checksum does not match; save it again with `schemarouter snapshot`".to_owned())),

@@ -7,10 +7,9 @@ mod yaml;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use schemarouter_contract::{Problem, ProblemKind, text};
+use schemarouter_contract::{Fingerprint, Problem, ProblemKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -19,12 +18,19 @@ use url::Url;
 pub(crate) use lazy::Lazy;
 
 use crate::Settings;
+use crate::files::{decoded, read_bytes};
 use crate::http::{self, Http, Request};
 
 /// The largest document or script, after decompression.
 pub const MAX_DOCUMENT_BYTES: u64 = 256 << 20;
 
-const CODE: &[&str] = &[include_str!("lazy.rs"), include_str!("overlay.rs"), include_str!("yaml.rs")];
+const CODE: &[&str] = &[
+    include_str!("bundle.rs"),
+    include_str!("lazy.rs"),
+    include_str!("mod.rs"),
+    include_str!("overlay.rs"),
+    include_str!("yaml.rs"),
+];
 
 /// Where a document is.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,16 +78,16 @@ impl Location {
                         .await?;
                     Ok(response.text()?.into_owned())
                 };
-                settings.describe(&self.to_string(), fetch).await.map(String::into_bytes).map_err(|mut problem| {
-                    if settings.base_url.is_none()
-                        && (problem.message.contains("answered 401") || problem.message.contains("answered 403"))
-                    {
+                settings.describe_as(url.as_str(), &self.to_string(), fetch).await.map(String::into_bytes).map_err(
+                    |mut problem| {
+                        if settings.base_url.is_none() && matches!(problem.upstream_status, Some(401 | 403)) {
+                            problem.message.push_str(
+                                "; to send credentials with it, set `base_url` to an address on the same origin",
+                            );
+                        }
                         problem
-                            .message
-                            .push_str("; to send credentials with it, set `base_url` to an address on the same origin");
-                    }
-                    problem
-                })
+                    },
+                )
             }
         }
     }
@@ -97,7 +103,8 @@ impl Location {
         }
     }
 
-    pub(crate) async fn read_value(&self, settings: &Settings) -> Result<Value, Problem> {
+    /// The document, whether it is written in JSON or YAML.
+    pub async fn read_value(&self, settings: &Settings) -> Result<Value, Problem> {
         serde_json::from_str(&self.as_json(&self.read(settings).await?)?).map_err(|error| self.problem(syntax(&error)))
     }
 
@@ -110,21 +117,25 @@ impl Location {
         context: &str,
         make: impl FnOnce(&str) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let bytes = self.bytes(settings).await?;
-        let text = decoded(&bytes).map_err(|cause| self.problem(cause))?;
         let mut overlays = Vec::new();
         for location in &settings.overlays {
             overlays.push(location.read_value(settings).await?);
         }
         let (name, context) = (format!("{} {self}", settings.source.name), format!("{context} {overlays:?}"));
-        let input = [&*text, &context];
-        let entry = settings.cache.entry(&name, &[CODE, code].concat(), &input);
-        if let Some(made) = entry.recall() {
+        let code = [CODE, code, &[&context]].concat();
+        let entry = |document| settings.cache.entry(&name, &code, document);
+        if let Some(made) = self.file_fingerprint().and_then(|document| entry(document).recall()) {
             return Ok(made);
         }
+        let bytes = self.bytes(settings).await?;
+        let entry = entry(Fingerprint::of_bytes(&bytes));
+        if let Some(made) = self.url().and_then(|_| entry.recall()) {
+            return Ok(made);
+        }
+        let text = decoded(&bytes).map_err(|cause| self.problem(cause))?;
         let json = self.as_json(&text)?;
         if overlays.is_empty() && !bundle::refers_outside(&json) {
-            return make(&json).inspect(|made| entry.keep(made));
+            return make(&json).inspect(|made| entry.keep(made, &[&text]));
         }
         let mut document = serde_json::from_str(&json).map_err(|error| self.problem(syntax(&error)))?;
         for (location, overlay) in settings.overlays.iter().zip(&overlays) {
@@ -134,9 +145,16 @@ impl Location {
         let is_alone = bundle::take_in(&mut document, self, settings).await == 0;
         let made = make(&document.to_string())?;
         if is_alone {
-            entry.keep(&made);
+            entry.keep(&made, &[&text, &context]);
         }
         Ok(made)
+    }
+
+    /// Hashing a large file in passing is far quicker than loading it. A pipe can be read only once.
+    fn file_fingerprint(&self) -> Option<Fingerprint> {
+        let Self::File(path) = self else { return None };
+        path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_DOCUMENT_BYTES)?;
+        std::fs::File::open(path).and_then(Fingerprint::of_reader).ok()
     }
 }
 
@@ -148,27 +166,6 @@ impl fmt::Display for Location {
             Self::Shipped(name, _) => name.fmt(f),
         }
     }
-}
-
-/// The text of a file of at most `limit` bytes, or the cause and the cure.
-pub fn read_file(path: &Path, limit: u64) -> Result<String, String> {
-    decoded(&read_bytes(path, limit)?).map(Cow::into_owned)
-}
-
-fn decoded(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    text::decode(bytes).ok_or_else(|| "is not UTF-8 text; save it as UTF-8".to_owned())
-}
-
-fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
-    let unreadable = |error: std::io::Error| format!("cannot be read: {error}; check the path");
-    let too_large = || format!("is over the limit of {} MB; split it", limit >> 20);
-    let file = std::fs::File::open(path).map_err(unreadable)?;
-    let size = file.metadata().map_err(unreadable)?.len();
-    let mut bytes = Vec::with_capacity(Some(size).filter(|size| *size <= limit).ok_or_else(too_large)? as usize);
-    if file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit {
-        return Err(too_large());
-    }
-    Ok(bytes)
 }
 
 pub(crate) fn syntax(error: &serde_json::Error) -> String {

@@ -1,8 +1,7 @@
 //! The file that keeps what `login` obtained.
 
 use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use rmcp::transport::auth::{
@@ -114,15 +113,6 @@ impl Tokens {
     }
 }
 
-fn write_privately(file: &Path, text: &str) -> std::io::Result<()> {
-    let folder = file.parent().unwrap_or(file);
-    std::fs::create_dir_all(folder)?;
-    // A temporary file is its owner's alone from the start.
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    draft.persist(file).map(drop).map_err(|error| error.error)
-}
-
 #[async_trait]
 impl CredentialStore for Tokens {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
@@ -132,7 +122,8 @@ impl CredentialStore for Tokens {
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         let stored = Stored { format: FORMAT, credentials, origin: self.origin.clone() };
         self.note_secrets(&stored);
-        write_privately(&self.file, &json!(stored).to_string()).map_err(|error| self.unwritable(&error))
+        crate::files::write_privately(&self.file, &[json!(stored).to_string().as_bytes()])
+            .map_err(|error| self.unwritable(&error))
     }
 
     /// The SDK asks for this whenever it does not find the issuer, also in an outage. Only `login` replaces the file.

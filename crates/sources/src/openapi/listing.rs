@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use schemarouter_contract::{Json, Problem, text};
+use schemarouter_contract::{Json, Problem, SCHEMA_CODE, text};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::operation::{In, Packed};
 use super::security::Security;
@@ -24,11 +24,12 @@ const CODE: &[&str] = &[
     include_str!("operation.rs"),
     include_str!("read.rs"),
     include_str!("security.rs"),
+    SCHEMA_CODE,
 ];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Listing {
-    /// The document with nothing but its servers and its security, as JSON.
+    /// The document with nothing but its servers, its `security` and its resolved `securitySchemes`, as JSON.
     pub head: String,
     pub entries: Vec<Entry>,
     pub definitions: Vec<(String, Json)>,
@@ -91,7 +92,9 @@ impl Listing {
         let mut importer = Importer::new(&resolve, is_before_3_1);
         let (drafts, mut skipped) = read::operations(&document, &mut importer);
         let imported = importer.finish();
-        let security = Security::new(&document, &Servers::new(&document, location, settings), settings);
+        let head = head(&document).to_string();
+        let outline = Lazy::parse(&head).map_err(|cause| location.problem(cause))?;
+        let security = Security::new(&outline, &Servers::new(&outline, location, settings), settings);
 
         // An id that several operations share names none of them, whichever comes first in the file.
         let mut names = HashSet::new();
@@ -111,7 +114,7 @@ impl Listing {
         let notes: BTreeSet<_> =
             entries.iter_mut().filter_map(|entry| entry.note.take()).chain(imported.unenforced).collect();
         let definitions = imported.definitions.iter().map(|(name, schema)| (name.to_owned(), schema.clone())).collect();
-        Ok(Self { head: head(&document).to_string(), entries, definitions, skipped, notes })
+        Ok(Self { head, entries, definitions, skipped, notes })
     }
 }
 
@@ -128,15 +131,15 @@ fn version(document: &Lazy<'_>) -> Result<String, String> {
 }
 
 fn head(document: &Lazy<'_>) -> Value {
-    let keys = ["swagger", "servers", "host", "basePath", "schemes", "security", "securityDefinitions"];
+    let keys = ["swagger", "servers", "host", "basePath", "schemes", "security"];
     let mut head: Value = keys.into_iter().filter_map(|key| Some((key, document.get(key)?.to_value().ok()?))).collect();
-    if let Ok(Value::Object(mut schemes)) = document.resolve("#/components/securitySchemes") {
-        for scheme in schemes.values_mut() {
-            if let Some(Ok(named)) = scheme["$ref"].as_str().map(|reference| document.resolve(reference)) {
-                *scheme = named;
-            }
+    let mut schemes =
+        document.resolve("#/components/securitySchemes").unwrap_or_else(|_| document.value_of("securityDefinitions"));
+    for scheme in schemes.as_object_mut().into_iter().flat_map(|schemes| schemes.values_mut()) {
+        if let Some(Ok(named)) = scheme["$ref"].as_str().map(|reference| document.resolve(reference)) {
+            *scheme = named;
         }
-        head["components"] = json!({"securitySchemes": schemes});
     }
+    head["securitySchemes"] = schemes;
     head
 }

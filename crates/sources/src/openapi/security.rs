@@ -37,15 +37,9 @@ pub(super) struct Security<'a> {
 }
 
 impl<'a> Security<'a> {
-    pub fn new(document: &Lazy<'_>, servers: &Servers<'_>, settings: &'a Settings) -> Self {
-        let declared = document
-            .resolve("#/components/securitySchemes")
-            .unwrap_or_else(|_| document.value_of("securityDefinitions"));
+    pub fn new(head: &Lazy<'_>, servers: &Servers<'_>, settings: &'a Settings) -> Self {
+        let declared = head.value_of("securitySchemes");
         let scheme = |written: &Value| {
-            let written = written["$ref"]
-                .as_str()
-                .and_then(|reference| document.resolve(reference).ok())
-                .unwrap_or_else(|| written.clone());
             let name = || written["name"].as_str().map(str::to_owned);
             Some(
                 match (
@@ -77,7 +71,7 @@ impl<'a> Security<'a> {
             .filter_map(|(name, written)| Some((name.clone(), scheme(written)?)))
             .collect();
         let signs_in_by_url = settings.base_url.as_ref().is_some_and(|url| !url.username().is_empty());
-        Self { schemes, default: document.value_of("security"), network: &settings.network, signs_in_by_url }
+        Self { schemes, default: head.value_of("security"), network: &settings.network, signs_in_by_url }
     }
 
     /// The schemes to satisfy for an operation with these requirements and required `credentials`, or what to set.

@@ -76,11 +76,12 @@ fn is_placeholder(piece: &str, dialect: Dialect) -> bool {
 /// A record holds a name once. PostgreSQL repeats it, and SQLite numbers the repeats: `id`, `id:1`.
 pub(super) fn check_columns(columns: &[Column]) -> Result<(), String> {
     let mut seen = HashSet::new();
-    let mut names = columns.iter().map(|column| {
-        let numbered = column.name.rsplit_once(':').filter(|(_, number)| number.parse::<u32>().is_ok());
-        numbered.map_or(column.name.as_str(), |(name, _)| name)
-    });
-    names
-        .find(|name| !seen.insert(*name))
-        .map_or(Ok(()), |name| Err(format!("it has two columns called `{name}`; give each its own name with `AS`")))
+    for Column { name, .. } in columns {
+        let numbered = name.rsplit_once(':').filter(|(_, number)| number.parse::<u32>().is_ok());
+        let own = numbered.map(|(first, _)| first).filter(|first| seen.contains(first)).unwrap_or(name);
+        if !seen.insert(own) {
+            return Err(format!("it has two columns called `{own}`; give each its own name with `AS`"));
+        }
+    }
+    Ok(())
 }

@@ -23,8 +23,11 @@ pub(super) fn load(path: &Path, timeout: Duration) -> Result<Connection, String>
         .progress_handler(STEPS_BETWEEN_CHECKS, Some(move || started.elapsed() > timeout))
         .map_err(|error| error.to_string())?;
     // SQLite copies all the text that it is given for each statement, so it is given them one at a time.
-    let (mut start, mut line) = (0, 1);
-    for end in statement_ends(&script) {
+    let (mut start, mut line, mut is_in_trigger) = (0, 1, false);
+    for (end, may_close) in statement_ends(&script) {
+        if is_in_trigger && !may_close {
+            continue;
+        }
         let statement = &script[start..end];
         let run = || {
             Batch::new(&connection, statement)
@@ -32,7 +35,9 @@ pub(super) fn load(path: &Path, timeout: Duration) -> Result<Connection, String>
         };
         match run() {
             // A trigger's body has semicolons of its own.
-            Err(error) if end < script.len() && error.to_string().starts_with("incomplete input") => continue,
+            Err(error) if end < script.len() && error.to_string().starts_with("incomplete input") => {
+                is_in_trigger = true
+            }
             Err(error) => {
                 let first_line = line
                     + statement
@@ -48,7 +53,7 @@ pub(super) fn load(path: &Path, timeout: Duration) -> Result<Connection, String>
                     }
                 ));
             }
-            Ok(()) => (start, line) = (end, line + statement.matches('\n').count()),
+            Ok(()) => (start, line, is_in_trigger) = (end, line + statement.matches('\n').count(), false),
         }
     }
     let finish = connection
@@ -57,12 +62,16 @@ pub(super) fn load(path: &Path, timeout: Duration) -> Result<Connection, String>
     finish.map(|()| connection).map_err(|error| error.to_string())
 }
 
-/// Where each semicolon outside quotes and comments ends, and where the script does.
-fn statement_ends(script: &str) -> impl Iterator<Item = usize> {
-    let mut at = 0;
+/// Where each semicolon outside quotes and comments ends, and where the script does; and whether a trigger can end there.
+fn statement_ends(script: &str) -> impl Iterator<Item = (usize, bool)> {
+    let (mut at, mut last_two) = (0, ["", ""]);
     let semicolons = lexer::pieces(script, Dialect::Sqlite).filter_map(move |piece| {
+        let may_close = last_two[0] == ";" && last_two[1].eq_ignore_ascii_case("end");
         at += piece.len();
-        (piece == ";").then_some(at)
+        if !lexer::is_blank(piece) {
+            last_two = [last_two[1], piece];
+        }
+        (piece == ";").then_some((at, may_close))
     });
-    semicolons.chain([script.len()])
+    semicolons.chain([(script.len(), true)])
 }
