@@ -29,14 +29,30 @@ impl Term {
         Self::verbatim(&stem(word))
     }
 
-    /// One of 256 bits, by which a set of terms can rule most others out at once.
-    pub fn bit(self) -> u8 {
-        self.0.to_le_bytes()[0]
-    }
-
     /// The term of text that is not to be stemmed, or already is.
     pub fn verbatim(stem: &str) -> Self {
         Self(FxBuildHasher.hash_one(stem))
+    }
+}
+
+/// Holds every term that was put in it, and few others. Most comparisons of terms can end here.
+#[derive(Clone, Debug, Default)]
+pub struct Sieve([u64; 16]);
+
+impl Sieve {
+    /// Puts `term` in.
+    pub fn add(&mut self, Term(hash): Term) {
+        self.0[(hash / 64 % 16) as usize] |= 1 << (hash % 64);
+    }
+
+    /// False only if `term` was never put in.
+    pub fn may_hold(&self, Term(hash): Term) -> bool {
+        self.0[(hash / 64 % 16) as usize] >> (hash % 64) & 1 == 1
+    }
+
+    /// False only if no term was put in both.
+    pub fn may_meet(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |shared, (own, other)| shared | (own & other)) != 0
     }
 }
 
@@ -135,6 +151,18 @@ mod tests {
         assert_eq!(split("getUserIDs"), ["get", "user", "ids"]);
         assert_eq!(split("repos/list_for-org.HTTPServer"), ["repos", "list", "for", "org", "http", "server"]);
         assert_eq!(split("IPv6Address"), ["ipv", "6", "address"]);
+    }
+
+    #[test]
+    fn a_sieve_never_rules_out_what_it_holds() {
+        let all = terms(include_str!("synonyms.txt"));
+        for held in all.chunks(20) {
+            let (mut sieve, mut last) = (Sieve::default(), Sieve::default());
+            held.iter().for_each(|term| sieve.add(*term));
+            last.add(held[held.len() - 1]);
+            assert!(held.iter().all(|term| sieve.may_hold(*term)) && sieve.may_meet(&last));
+            assert!(all.iter().filter(|term| sieve.may_hold(**term)).count() < all.len() / 10);
+        }
     }
 
     #[test]

@@ -47,8 +47,12 @@ impl Binder<'_> {
         if is_option && parameter.partner.is_none() && self.contract.filtering == Filtering::None {
             return None;
         }
-        let before = self.question.before(stated.tokens.start, 1);
         let by_label = self.label_cue(stated, parameter);
+        let is_unasked = by_label == 0.0 && stated.hint.is_none() && !parameter.required;
+        if stated.kind.is_none() && is_unasked && self.contract.inputs.is_empty() {
+            return None;
+        }
+        let before = self.question.before(stated.tokens.start, 1);
         let plain = |cue: f32, settings| Some(Offer { value, cue, settings, conditions: Vec::new() });
         if stated.kind.is_none() || !stated.firm && stated.kind == Some(Kind::Name) {
             let cue =
@@ -170,7 +174,9 @@ impl Binder<'_> {
             let is_described = by_description > by_name && !word.is_filler && !self.is_subject(word);
             closeness * if is_described { by_description } else { by_name }
         };
-        let best = stated.labels.iter().map(cue).fold(0.0, f32::max);
+        let labels =
+            stated.labels.iter().filter(|(label, _)| self.wording.words[*label].sieve.may_meet(&parameter.labels));
+        let best = labels.map(cue).fold(0.0, f32::max);
         if best == 0.0 {
             return best;
         }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use regex::Regex;
-use schemarouter_catalog::words::{self, Term};
+use schemarouter_catalog::words::{self, Sieve, Term};
 use schemarouter_contract::{Contract, JsonType, Parameter, Shape, text};
 use serde_json::Value;
 
@@ -46,6 +46,8 @@ pub(super) struct ParameterProfile {
     /// The terms of the collection that it picks from: `issues` in `/issues/{id}`.
     pub collection: Vec<Term>,
     pub description: Vec<Term>,
+    /// All that can label it: those three, and its first word.
+    pub labels: Sieve,
     /// Of the value, or of its items.
     pub types: Vec<JsonType>,
     pub choices: Vec<(Value, Vec<Term>)>,
@@ -110,7 +112,8 @@ impl ParameterProfile {
         let collection_terms = collection.iter().map(|word| Term::of(word)).collect();
         words.extend(collection);
         let length = |keyword| shape.element().get(keyword).and_then(Value::as_u64).map(|length| length as usize);
-        Self {
+        let mut profile = Self {
+            labels: Sieve::default(),
             purpose: if placed.is_some() && purpose == Purpose::Plumbing { Purpose::Identifier } else { purpose },
             words,
             name,
@@ -132,7 +135,10 @@ impl ParameterProfile {
             lengths: length("minLength").unwrap_or(0)..=length("maxLength").unwrap_or(usize::MAX),
             takes_uuids: shape.element().text("format") == "uuid",
             pattern: OnceLock::new(),
-        }
+        };
+        let terms = [&profile.name, &profile.collection, &profile.description].into_iter().flatten().copied();
+        terms.chain(profile.words.first().map(|word| Term::of(word))).for_each(|term| profile.labels.add(term));
+        profile
     }
 
     pub fn takes(&self, json_type: JsonType) -> bool {

@@ -12,8 +12,8 @@ use super::wording::Wording;
 use crate::Request;
 use crate::question::Question;
 
-/// How many routes are bound. Binding all of a large catalogue would cost time and change no winner.
-const SHORTLIST: usize = 100;
+/// How many routes are bound. More would cost time and change no winner; with 100, rivals are missed and doubt with them.
+const SHORTLIST: usize = 160;
 
 pub(super) struct Ranked {
     pub slot: Slot,

@@ -1,26 +1,12 @@
 //! A question's words, and what the catalogue knows of each.
 
-use schemarouter_catalog::words::{self, Term};
+use schemarouter_catalog::words::{self, Sieve, Term};
 use schemarouter_catalog::{Sense, Snapshot, is_common_word};
 
 use crate::question::{Kind, Question, is_request_word};
 
 /// Past this many words a question is prose, and the rest adds only time.
 const MAX_WORDS: usize = 64;
-
-/// Holds every term that was put in it, and few others. Most comparisons of a word with a term end here.
-#[derive(Default)]
-struct Sieve([u64; 4]);
-
-impl Sieve {
-    fn add(&mut self, term: Term) {
-        self.0[usize::from(term.bit() / 64)] |= 1 << (term.bit() % 64);
-    }
-
-    fn may_hold(&self, term: Term) -> bool {
-        self.0[usize::from(term.bit() / 64)] >> (term.bit() % 64) & 1 == 1
-    }
-}
 
 /// A word that says something.
 pub(super) struct Word {
@@ -40,7 +26,7 @@ pub(super) struct Word {
     pub aside: bool,
     is_everyday: bool,
     /// Its own term and those of its senses.
-    sieve: Sieve,
+    pub sieve: Sieve,
 }
 
 impl Word {
@@ -99,7 +85,7 @@ pub(super) struct Wording {
     pub words: Vec<Word>,
     pub asks: Asks,
     /// The terms of all words and senses.
-    sieve: Sieve,
+    pub sieve: Sieve,
 }
 
 impl Wording {
@@ -203,7 +189,10 @@ impl Wording {
 
     /// How much of a name the question says, from 0 to 1.
     pub fn covers(&self, name: &[Term]) -> f32 {
-        name.iter().map(|term| self.says(*term)).sum::<f32>() / name.len().max(1) as f32
+        if !name.iter().any(|term| self.sieve.may_hold(*term)) {
+            return 0.0;
+        }
+        name.iter().map(|term| self.says(*term)).sum::<f32>() / name.len() as f32
     }
 }
 
