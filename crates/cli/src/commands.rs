@@ -75,7 +75,8 @@ pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
         Command::Lock => {
             let accepted = builder(&cli)?.lock().await?;
             output.show(&accepted, |accepted| {
-                render::drift(accepted) + &format!("Pinned {} routes in {}.", accepted.routes, schemarouter::LOCK_FILE)
+                render::drift(accepted)
+                    + &format!("Pinned {} in {}.", render::counted(accepted.routes, "route"), schemarouter::LOCK_FILE)
             });
             Ok(exit_code(accepted.status, None))
         }
@@ -87,6 +88,9 @@ pub async fn run(cli: Cli, output: Output) -> Result<u8, Problem> {
             };
             let router = builder.build().await?;
             let router = cli.caller.as_ref().map_or_else(|| router.clone(), |name| router.for_caller(name));
+            if matches!(command, Command::Ask(_) | Command::Call { .. } | Command::Run { .. }) {
+                render::warn(&router.idle_rules());
+            }
             let outcome = on_router(&router, command, output).await;
             router.close().await;
             // The program is about to end, and freeing a large catalogue would only delay that.
@@ -206,7 +210,7 @@ async fn on_router(router: &Router, command: &Command, output: Output) -> Result
         Command::Snapshot { file } => {
             let routes = router.save_snapshot(file).await?;
             output.show(&json!({"status": Status::Ok, "routes": routes}), |_| {
-                format!("Saved {routes} routes in {}.", file.display())
+                format!("Saved {} in {}.", render::counted(routes, "route"), file.display())
             });
             Ok(0)
         }

@@ -1,11 +1,12 @@
 //! The planner of one snapshot.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use schemarouter_catalog::{Slot, Snapshot};
-use schemarouter_contract::{Contract, FieldPath, Health, Problem, ProblemKind, Status};
+use schemarouter_contract::{Contract, FieldPath, Health, Problem, ProblemKind, Status, text};
 
 use crate::mapped::{self, Glossary};
 use crate::question::Question;
@@ -55,7 +56,34 @@ impl Planner {
 
     /// Plans over reads alone. `health` orders equivalent routes and never changes the meaning.
     pub fn plan(&self, request: &Request, health: &dyn Fn(&Contract) -> Health) -> Result<Plan, Problem> {
-        self.plan_by_either(request, health).map(|plan| self.held_to_evidence(plan, request))
+        let mut plan = self.held_to_evidence(self.plan_by_either(request, health)?, request);
+        plan.warnings.extend(self.slips(&plan, request));
+        Ok(plan)
+    }
+
+    /// The names in `request` that name nothing.
+    fn slips(&self, plan: &Plan, request: &Request) -> Vec<String> {
+        let sources =
+            || self.snapshot.contracts().iter().flat_map(|contract| [&contract.source.name, &contract.source.provider]);
+        let contracts = || {
+            plan.calls.iter().filter_map(|call| Some(self.snapshot.contract(self.snapshot.slot_of(&call.route).ok()?)))
+        };
+        let parameters = || {
+            let concepts = contracts().flat_map(|contract| &contract.inputs).map(|input| &input.concept.name);
+            concepts.chain(contracts().flat_map(|contract| &contract.parameters).map(|parameter| &parameter.name))
+        };
+        let preferred =
+            request.prefer.iter().filter(|name| !sources().any(|own| text::same_words(own, name))).map(|name| {
+                format!(
+                    "there is no source or provider `{name}` to prefer; {}",
+                    text::did_you_mean(name, sources().collect::<BTreeSet<_>>())
+                )
+            });
+        let unplaced =
+            request.arguments.keys().filter(|name| plan.unused.contains(name) && parameters().all(|own| own != *name));
+        let unplaced =
+            unplaced.map(|name| format!("there is no parameter `{name}`; {}", text::did_you_mean(name, parameters())));
+        preferred.chain(unplaced).collect()
     }
 
     fn held_to_evidence(&self, plan: Plan, request: &Request) -> Plan {

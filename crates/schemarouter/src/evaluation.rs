@@ -1,9 +1,10 @@
 //! Scoring search and planning on a user's own labelled questions.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use schemarouter_catalog::Components;
-use schemarouter_contract::{Arguments, FieldPath, Problem, RouteId, Status, text};
+use schemarouter_catalog::{Components, Snapshot};
+use schemarouter_contract::{Arguments, Contract, FieldPath, Problem, RouteId, Status, text};
 use schemarouter_plan::{Candidate, Plan, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -70,8 +71,11 @@ impl Router {
     /// Searches and plans each question, and calls nothing.
     pub async fn evaluate(&self, questions: &[Labelled]) -> Result<Evaluation, Problem> {
         let (mut marks, mut misses) = (BTreeMap::<_, Vec<f64>>::new(), Vec::new());
+        let snapshot = Arc::clone(self.begin().await?.planner().snapshot());
         for (done, question) in (1..).zip(questions) {
-            let found = self.search(Search { k: 50, ..question.query.as_str().into() }).await?.candidates;
+            let found = self.search(Search { k: 50, ..question.query.as_str().into() }).await;
+            let found = found.and_then(|found| question.check_gold(&snapshot).map(|()| found.candidates));
+            let found = found.map_err(|problem| problem.at(format!("question {done}")))?;
             let plan = self.plan(Request { explain: true, ..Request::new(&question.query) }).await?;
             let own = question.mark(&found, &plan);
             own.iter().for_each(|(name, mark)| marks.entry(*name).or_default().push(*mark));
@@ -104,7 +108,7 @@ impl Router {
             }
             self.shared.progress.advance("evaluating", done, questions.len() as u64);
         }
-        let mean = |marks: Vec<f64>| (marks.iter().sum::<f64>() / marks.len() as f64 * 1000.0).round() / 1000.0;
+        let mean = |marks: Vec<f64>| (marks.iter().sum::<f64>() / marks.len() as f64 * 1000.0).round().abs() / 1000.0;
         Ok(Evaluation {
             status: Status::Ok,
             questions: questions.len(),
@@ -115,6 +119,16 @@ impl Router {
 }
 
 impl Labelled {
+    /// A slip in a label must not pass for a miss.
+    fn check_gold(&self, snapshot: &Snapshot) -> Result<(), Problem> {
+        let is_gold = |contract: &Arc<Contract>| {
+            let (method, path) = contract.http.clone().map(|http| (http.method, http.path)).unzip();
+            self.position(&contract.id, &method, &path).is_some()
+        };
+        let unknown = self.gold.first().filter(|_| !snapshot.contracts().iter().any(is_gold));
+        unknown.map_or(Ok(()), |gold| snapshot.find(gold).map(drop))
+    }
+
     fn position(&self, route: &RouteId, method: &Option<String>, path: &Option<String>) -> Option<usize> {
         let by_path = method.as_ref().zip(path.as_ref()).map(|(method, path)| format!("{method} {path}"));
         self.gold

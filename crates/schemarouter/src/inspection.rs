@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemarouter_contract::{Contract, Effect, Health, Problem, ProblemKind, Qualifier, RouteId, Status, Unit};
-use schemarouter_runtime::{Link, Run, Visibility};
+use schemarouter_runtime::{Link, Published, Run, Visibility};
 use schemarouter_sources::Skipped;
 use serde::Serialize;
 
@@ -91,6 +91,11 @@ pub struct FieldAccess {
 }
 
 impl Router {
+    /// The parts of the policy that match nothing, which is usually a slip. This is for the operator.
+    pub fn idle_rules(&self) -> Vec<String> {
+        idle_rules(&self.engine().current())
+    }
+
     /// Sources, bindings, health and field availability. With `check_schemas` every validator is compiled too.
     pub async fn inspect(&self, check_schemas: bool) -> Result<Inspection, Problem> {
         let run = self.begin().await?;
@@ -142,7 +147,7 @@ impl Router {
             snapshot: snapshot.version(),
             sources,
             fields: fields.into_iter().map(field).collect(),
-            warnings: idle_rules(&run),
+            warnings: idle_rules(run.published()),
         })
     }
 }
@@ -205,23 +210,28 @@ fn report(run: &Run, loaded: &LoadedSource, contracts: &[Arc<Contract>], check_s
     }
 }
 
-fn idle_rules(run: &Run) -> Vec<String> {
-    let (policy, contracts) = (run.published().policy(), run.published().snapshot().contracts());
+/// A rule with a slip in it denies or hides nothing.
+fn idle_rules(published: &Published) -> Vec<String> {
+    let (policy, contracts) = (published.policy(), published.snapshot().contracts());
     let rules = policy.rules.iter().filter(|rule| !contracts.iter().any(|contract| rule.covers(contract)));
-    let is_idle = |rule: &Visibility| {
+    let idle_part = |(rule, number): (&Visibility, usize)| {
         let covered = || contracts.iter().filter(|contract| rule.covers(contract));
-        let is_there = |field: &String| {
+        let is_there = |field: &&String| {
             covered().any(|contract| {
                 Visibility::paths_of(field, contract)
                     .iter()
                     .any(|path| contract.output().is_none_or(|output| output.at(path).is_some()))
             })
         };
-        covered().next().is_none() || !rule.fields.iter().all(is_there)
+        match (covered().next(), rule.fields.iter().find(|field| !is_there(field))) {
+            (None, _) => {
+                Some(format!("visibility rule {number} matches no route, so it hides nothing; check its `routes`"))
+            }
+            (_, field) => field.map(|field| {
+                format!("visibility rule {number} hides `{field}`, which none of its routes declares; check the name")
+            }),
+        }
     };
-    let hiding = policy.visibility.iter().zip(1..).filter(|(rule, _)| is_idle(rule));
-    let warnings = rules.map(|rule| format!("{} matches no route", rule.label));
-    warnings
-        .chain(hiding.map(|(_, number)| format!("visibility rule {number} names a route or field that does not exist")))
-        .collect()
+    let rules = rules.map(|rule| format!("{} matches no route, so it has no effect; check its `routes`", rule.label));
+    rules.chain(policy.visibility.iter().zip(1..).filter_map(idle_part)).collect()
 }

@@ -105,7 +105,7 @@ impl Router {
                 .ok_or_else(|| {
                     ProblemKind::Usage.because(format!(
                         "there is no caller `{name}`; declare `[callers.{name}]`, or {}",
-                        text::did_you_mean(name, policy.callers.keys())
+                        text::did_you_mean(name, policy.callers.keys().map(String::as_str).chain([Caller::LOCAL]))
                     ))
                 }),
         })?;

@@ -114,12 +114,17 @@ impl Gateway {
             |inspection| inspection.sources.into_iter().filter_map(|source| source.error).collect(),
         );
         problems.iter().for_each(|problem| eprintln!("warning: {problem}"));
+        self.warn_of_idle_rules();
         self.loaded.store(true, Ordering::Relaxed);
         self.changes.send_replace(());
         loop {
             tokio::time::sleep(self.settings.load().probe_every).await;
             self.router.probe().await;
         }
+    }
+
+    fn warn_of_idle_rules(&self) {
+        self.router.idle_rules().iter().for_each(|warning| eprintln!("warning: {warning}"));
     }
 
     async fn follow_edits(self: Arc<Self>) {
@@ -159,6 +164,7 @@ impl Gateway {
         let settings = Settings::of(&config, &self.router)?;
         self.router.reload(config).await?;
         self.settings.store(Arc::new(settings));
+        self.warn_of_idle_rules();
         self.changes.send_replace(());
         self.router.warm().await
     }

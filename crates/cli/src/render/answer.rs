@@ -113,7 +113,7 @@ fn result(result: &CallResult) -> String {
     lines.extend(
         result
             .truncated
-            .then(|| "There are more records than these; narrow the question, or raise `max_records`.".to_owned()),
+            .then(|| "There are more records than these; narrow the question, or see the route's `paging` and the source's `max_records`.".to_owned()),
     );
     lines.join("\n")
 }

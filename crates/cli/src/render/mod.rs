@@ -70,3 +70,7 @@ fn components(named: &impl serde::Serialize) -> String {
     parts.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     parts.iter().map(|(name, points)| format!("{name} {points:+.2}")).collect::<Vec<_>>().join(", ")
 }
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

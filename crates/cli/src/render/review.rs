@@ -79,6 +79,6 @@ pub fn evaluation(evaluation: &Evaluation) -> String {
         );
     }
     let measures = evaluation.measures.iter().map(|(name, mean)| vec![(*name).to_owned(), format!("{mean:.3}")]);
-    lines.push(table(&["measure", &format!("{} questions", evaluation.questions)], measures));
+    lines.push(table(&["measure", &super::counted(evaluation.questions, "question")], measures));
     lines.join("\n")
 }

@@ -15,7 +15,7 @@ use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
 use crate::arguments::{Addition, Connection};
 use crate::output::Output;
-use crate::render::{safe, warn};
+use crate::render::{counted, safe, warn};
 use crate::terminal;
 use secrets::Vault;
 
@@ -71,7 +71,23 @@ pub async fn add(path: &Path, addition: &Addition, connection: &Connection, outp
     if !addition.env.is_empty() {
         table["env"] = value(addition.env.iter().cloned().collect::<InlineTable>());
     }
-    let name = addition.name.clone().unwrap_or_else(|| target::name_for(&addition.target));
+    let known = read_text(path).ok().and_then(|text| text.parse::<DocumentMut>().ok()).unwrap_or_default();
+    let is_anothers = |name: &str| {
+        known.get("sources").and_then(|sources| sources.get(name)).is_some_and(|known| !target::is_same(known, &table))
+    };
+    let name = match &addition.name {
+        Some(name) if is_anothers(name) => {
+            return Err(
+                ProblemKind::Usage.because(format!("`{name}` is the name of another source; choose another `--name`"))
+            );
+        }
+        Some(name) => name.clone(),
+        None => {
+            let usual = target::name_for(&addition.target);
+            let numbered = (2..).map(|number| format!("{usual}-{number}"));
+            std::iter::once(usual.clone()).chain(numbered).find(|name| !is_anothers(name)).unwrap_or_default()
+        }
+    };
     append(path, "sources", vec![(name, table)], addition.trust, Report::default(), output).await
 }
 
@@ -172,7 +188,7 @@ fn finish(report: Report, path: &Path, output: Output) -> u8 {
         warn(&report.warnings);
         let mut said = String::new();
         for Added { name, routes, claims_read_only, trusted } in &report.added {
-            let _ = writeln!(said, "Added `{name}` with {routes} route{}.", if *routes == 1 { "" } else { "s" });
+            let _ = writeln!(said, "Added `{name}` with {}.", counted(*routes, "route"));
             let verdict = if *trusted {
                 "That is trusted."
             } else {

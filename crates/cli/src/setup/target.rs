@@ -4,7 +4,7 @@ use std::path::Path;
 
 use schemarouter::contract::text;
 use schemarouter::{Config, Problem, ProblemKind};
-use toml_edit::{Array, Table, value};
+use toml_edit::{Array, Item, Table, value};
 
 use crate::arguments::Connection;
 use crate::source;
@@ -62,6 +62,7 @@ fn unknown(target: &str) -> Problem {
     let entries = std::fs::read_dir(folder.join(".")).into_iter().flatten().flatten();
     let files = entries.filter(|entry| entry.path().is_file()).map(|entry| folder.join(entry.file_name()));
     let known = Config::providers().map(str::to_owned).chain(files.map(|file| file.display().to_string()));
+    let known = known.filter(|name| !name.starts_with('.') || name.contains('/'));
     ProblemKind::Usage.because(format!(
         "`{target}` is not a URL with its scheme, a file, a program on PATH or a provider; {}",
         text::did_you_mean(target, known)
@@ -79,6 +80,22 @@ fn located(file: &str, config: &Path) -> Result<String, Problem> {
         .unwrap_or(whole)
         .display()
         .to_string())
+}
+
+/// Whether a configured source is the one that `new` describes. A secret in it has become a variable by now.
+pub(super) fn is_same(known: &Item, new: &Table) -> bool {
+    let words = |item: Option<&Item>| -> Vec<String> {
+        let listed = item.and_then(Item::as_array).into_iter().flatten().filter_map(|word| word.as_str());
+        item.and_then(Item::as_str).into_iter().chain(listed).map(str::to_owned).collect()
+    };
+    let fits = |(known, new): (&String, &String)| match known.split_once("${").zip(known.rsplit_once('}')) {
+        Some(((before, _), (_, after))) => new.starts_with(before) && new.ends_with(after),
+        None => known == new,
+    };
+    new.iter().filter(|(key, _)| !matches!(*key, "headers" | "env")).all(|(key, item)| {
+        let (known, new) = (words(known.get(key)), words(Some(item)));
+        known.len() == new.len() && known.iter().zip(&new).all(fits)
+    })
 }
 
 pub(super) fn name_for(target: &[String]) -> String {
@@ -104,5 +121,5 @@ pub(super) fn name_for(target: &[String]) -> String {
     let name = telling
         .map(|name| name.trim_start_matches("mcp-").trim_start_matches("server-"))
         .filter(|name| !name.is_empty());
-    name.unwrap_or("api").to_owned()
+    name.unwrap_or(if word.starts_with("postgres") { "db" } else { "api" }).to_owned()
 }

@@ -15,6 +15,7 @@ mod questions;
 mod readme;
 mod search;
 mod setup;
+mod slips;
 mod sql;
 mod transport;
 mod wire;

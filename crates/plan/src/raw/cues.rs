@@ -241,11 +241,17 @@ impl Binder<'_> {
             && crate::question::is_preposition(question.before(start, 2))
             && self.wording.at(start + 1).next().is_none()
             && !words::is_plural(question.word(start));
-        let is_column_value = self.contract.filtering != Filtering::None
+        let is_column = self.contract.filtering != Filtering::None;
+        let is_column_value = is_column
             && label_first
             && question.before(start, 2) != "and"
             && self.wording.at(stated.tokens.end).next().is_none();
-        if !foreign && self.wording.at(start).any(is_own_word) {
+        // In "total amount", where the route is described in those words, the second is not the value of the first.
+        let is_own_phrase = || {
+            let phrase = words::terms(question.text_of(start.saturating_sub(1)..start + 1));
+            words::terms(&self.contract.description).windows(2).any(|own| own == phrase)
+        };
+        if !foreign && (self.wording.at(start).any(is_own_word) || (is_column && is_own_phrase())) {
             None
         } else if (by_label >= 0.45 && (foreign || in_phrase))
             || (by_label >= 0.7 && (is_column_value || stated.kind.is_some()))

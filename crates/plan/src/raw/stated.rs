@@ -11,6 +11,10 @@ use crate::question::{Kind, Question, is_determiner, is_preposition, is_request_
 /// Past this many values no route has a place for each, and the rest are simply unused.
 pub(super) const MAX_VALUES: usize = 32;
 
+/// Words that relate two things. Routes are named with them, so they are indexed, but none is ever a value.
+const RELATING: [&str; 12] =
+    ["per", "across", "among", "against", "versus", "vs", "over", "under", "near", "around", "regarding", "toward"];
+
 /// A value, or a bare word that may be one.
 pub(super) struct Stated {
     pub tokens: Range<usize>,
@@ -71,7 +75,7 @@ pub(super) fn find(question: &Question<'_>, wording: &Wording) -> Vec<Stated> {
         let word = question.word(at);
         let plain =
             wording.at(at).next().is_some() && !is_request_word(word) && !is_determiner(word) && !word.contains('\'');
-        plain && question.mention_at(at).is_none()
+        plain && !RELATING.contains(&word) && question.mention_at(at).is_none()
     };
     let mut at = 0;
     while at < question.tokens.len() {

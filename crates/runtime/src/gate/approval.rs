@@ -68,7 +68,10 @@ pub(super) async fn obtain(
     verdict: &str,
 ) -> Result<(), Problem> {
     let cause = match approver {
-        None => "there is nobody to ask; run it in a terminal, or give the router an approver".to_owned(),
+        None => {
+            "there is nobody to ask; run it in a terminal, through the gateway, or from a program that sets an approver"
+                .to_owned()
+        }
         Some(approver) => {
             match tokio::time::timeout(patience, AssertUnwindSafe(approver.approve(request)).catch_unwind()).await {
                 Ok(Ok(Ok(true))) => return Ok(()),

@@ -171,7 +171,7 @@ pub(crate) struct Parameter {
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table, such as `{ path = 'name' }`")]
 pub(crate) struct Field {
     pub concept: Option<String>,
     #[schemars(with = "Option<String>")]
@@ -230,11 +230,11 @@ pub struct Backend {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Policy {
-    #[schemars(with = "String")]
+    #[schemars(with = "String", extend("enum" = ["allow", "approve", "deny"]))]
     pub writes: Decision,
-    #[schemars(with = "String")]
+    #[schemars(with = "String", extend("enum" = ["allow", "approve", "deny"]))]
     pub destructive: Decision,
-    #[schemars(with = "String")]
+    #[schemars(with = "String", extend("enum" = ["allow", "approve", "deny"]))]
     pub unclassified: Decision,
     pub approval_timeout: Option<Span>,
     pub rules: Vec<Rule>,
@@ -259,7 +259,7 @@ pub(crate) struct Rule {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Value>")]
     pub arguments: BTreeMap<String, ArgumentTest>,
-    #[schemars(with = "String")]
+    #[schemars(with = "String", extend("enum" = ["allow", "approve", "deny"]))]
     pub decision: Decision,
 }
 

@@ -66,6 +66,8 @@ impl Origin {
         };
         let hint = if cause.contains("escape") || cause.contains("unicode") {
             "; write a path with backslashes in single quotes"
+        } else if line.starts_with("[routes.") && !line.contains(['"', '\'']) {
+            "; a route's name goes in quotes: `[routes.\"SOURCE.ENDPOINT\"]`"
         } else {
             ""
         };

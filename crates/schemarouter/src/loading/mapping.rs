@@ -77,6 +77,10 @@ pub(super) fn apply(
     if written.kind == "optimade" {
         routes.iter_mut().for_each(|route| map_standard_formula(route, &config.vocabulary));
     }
+    for (key, selection) in [("include", &written.include), ("exclude", &written.exclude)] {
+        let is_idle = selection.as_ref().is_some_and(|it| !routes.iter().any(|route| selects(it, route)));
+        notes.extend(is_idle.then(|| format!("`{key}` matches no route; check it")));
+    }
     routes.retain(|route| {
         written.include.as_ref().is_none_or(|include| selects(include, route))
             && !written.exclude.as_ref().is_some_and(|exclude| selects(exclude, route))

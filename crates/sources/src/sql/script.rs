@@ -15,6 +15,9 @@ pub(super) fn load(path: &Path, timeout: Duration) -> Result<Connection, String>
     if let Some(line) = script.lines().position(|line| line.contains('\0')) {
         return Err(format!("line {} has a NUL character, at which SQLite would stop reading; remove it", line + 1));
     }
+    if script.contains('\r') && !script.contains('\n') {
+        return Err("its lines end in CR alone, so a comment would run to its end; save it with LF or CRLF".to_owned());
+    }
     let mut connection = Connection::open_in_memory()
         .and_then(|connection| confine(&connection).map(|()| connection))
         .map_err(|error| error.to_string())?;
