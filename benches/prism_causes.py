@@ -66,9 +66,6 @@ def cause(operation: Operation, request: Request | None, complaint: dict[str, An
     wants_object = operation.body_schema(media_type).get("type") == "object"
 
     match complaint.get("code"), complaint.get("location"):
-        # OpenAPI's patterns are ECMA-262's, which has no such property.
-        case "not sent", _ if re.search(r'cannot be enforced.*\\p\{all\}.* is not a "regex"', complaint["message"]):
-            return r"the document's: a pattern has Java's `\p{all}`, so the call is refused"
         case "not sent", _ if complaint["message"].endswith("is part of the path, so it cannot be empty"):
             return "the document's: it allows an empty path value, which names another resource and is refused"
         case "type", ["body"] if wants_object and media_type == "application/octet-stream":

@@ -18,6 +18,8 @@ BUILD_OPTIONS = ["--profile", "dev", "--locked", "--compression-method", "stored
 ENV = {
     **{name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
     "CARGO_TARGET_DIR": str(ROOT / os.environ.get("CARGO_TARGET_DIR", "target")),
+    # A packaged crate has lost the workspace's profile.
+    "CARGO_PROFILE_DEV_DEBUG": "false",
     "MATURIN_PEP517_ARGS": " ".join(BUILD_OPTIONS),
 }
 

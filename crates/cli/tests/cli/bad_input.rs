@@ -82,11 +82,12 @@ async fn a_flaw_costs_only_its_own_operation() {
 async fn a_pattern_that_does_not_compile_is_reported_and_the_rest_is_still_checked() {
     let upstream = Upstream::with(json!({})).await;
     let tag = parameter("tag", "query", json!({"type": "string", "pattern": r"[\w- ]{,2}", "maxLength": 3}));
-    let code = parameter("code", "query", json!({"type": "string", "pattern": "^(?!x)[a-z]+$"}));
-    let paths = json!({"/pets": {"get": {"operationId": "find", "parameters": [tag, code]}}});
+    let code = parameter("code", "query", json!({"type": "string", "pattern": r"^(?!x)\p{Ll}+$"}));
+    let note = parameter("note", "query", json!({"type": "string", "pattern": r"[\p{all}]*"}));
+    let paths = json!({"/pets": {"get": {"operationId": "find", "parameters": [tag, code, note]}}});
     let project = Project::api(&upstream.document(paths), "");
     let source = &project.json(&["inspect", "--check"])["sources"][0];
-    assert!(source["notes"][0].as_str().unwrap().contains("{,2}"), "{source}");
+    assert!(["{,2}", "{all}"].iter().all(|pattern| source["notes"].to_string().contains(pattern)), "{source}");
     assert_eq!(project.call("api.find", json!({"tag": "abc", "code": "ab"}))["status"], "ok");
     for arguments in [json!({"tag": "abcd"}), json!({"code": "xy"})] {
         assert_eq!(project.call("api.find", arguments)["status"], "refused");

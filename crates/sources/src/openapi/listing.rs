@@ -76,7 +76,7 @@ impl Listing {
         // A parameter that configuration fills is not an argument, so its name counts here. Its value does not.
         let network = &settings.network;
         let cookies = network.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("cookie"));
-        let cookies = cookies.flat_map(|(_, all)| all.split(';')).filter_map(|cookie| Some(cookie.split_once('=')?.0));
+        let cookies = cookies.flat_map(|(_, all)| all.split(';')).filter_map(|cookie| cookie.split('=').next());
         let filled = format!("{:?}", (network.headers.keys(), network.query.keys(), cookies.collect::<Vec<_>>()));
         location.digest(settings, CODE, &filled, |json| Self::read(json, location, settings)).await
     }

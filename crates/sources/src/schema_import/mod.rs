@@ -119,7 +119,7 @@ impl<'a> Importer<'a> {
                 | "else",
                 _,
             ) => value.is_object() || value.is_boolean(),
-            ("pattern", _) => value.as_str().is_some_and(jsonschema_regex::is_valid_ecma_regex),
+            ("pattern", _) => value.as_str().is_some_and(compiles),
             ("uniqueItems", _) => value.is_boolean(),
             ("const" | "default" | "xml", _) => true,
             ("required" | "$ref" | "$dynamicRef" | "$recursiveRef", other) => {
@@ -170,6 +170,17 @@ impl<'a> Importer<'a> {
         self.pending.push((reference.to_owned(), name.clone()));
         name
     }
+}
+
+/// Building the matcher would tell too, but takes milliseconds, and most patterns are never used.
+fn compiles(pattern: &str) -> bool {
+    // Documents that come from Java have classes such as `\p{all}`, which are well formed and do not exist.
+    let mut classes = [r"\p{", r"\P{"].into_iter().flat_map(|opening| pattern.split(opening).skip(1));
+    let exists = |rest: &str| {
+        let class = format!(r"\p{{{}}}", rest.split('}').next().unwrap_or_default());
+        jsonschema_regex::to_standard_regex(&class).is_ok_and(|class| regex_syntax::parse(&class).is_ok())
+    };
+    jsonschema_regex::is_valid_ecma_regex(pattern) && classes.all(exists)
 }
 
 fn mend_type(declared: &mut Value) -> bool {
