@@ -71,7 +71,7 @@ impl Tool {
         let route = |endpoint: Endpoint| {
             let place = format!("`{}.{}`", source.name, endpoint.name);
             route(source, endpoint, vocabulary)
-                .map(|route| Route { target: self.revision.as_str().into(), ..route })
+                .map(|route| Route { target: serde_json::json!(self.revision).into(), ..route })
                 .map_err(|cause| ProblemKind::Config.because(cause).at(place))
         };
         self.endpoints.into_iter().map(route).collect()

@@ -1,5 +1,6 @@
 //! The catalogue's own words, and which of them a question's word may stand for.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
@@ -78,9 +79,9 @@ impl Lexicon {
         self.entries.iter().filter(|entry| entry.in_a_name).map(|entry| (entry.term, &*entry.word))
     }
 
-    /// The catalogue's terms that a folded word with this stem may stand for, its own first.
-    pub fn senses(&self, word: &str, stem: &str) -> Vec<Sense> {
-        let own = Term::verbatim(stem);
+    /// The catalogue's terms that a folded word may stand for, its own first.
+    pub fn senses(&self, word: &str) -> Vec<Sense> {
+        let own = Term::of(word);
         let position = self.position(own);
         let mut senses: Vec<Sense> = Vec::with_capacity(8);
         let mut offer = |term: Term, likeness: f32| {
@@ -93,6 +94,7 @@ impl Lexicon {
         if !word.bytes().all(|byte| byte.is_ascii_lowercase()) || word.len() > 40 {
             return senses;
         }
+        let stem = &*position.map_or_else(|| words::stem(word), |at| Cow::Borrowed(&self.entries[at].stem));
         // A short word starts too many others by chance: `car` is not `card`.
         if stem.len() > SHORTEST_PREFIX {
             let next = position.map_or_else(|| self.entries.partition_point(|entry| &*entry.stem < stem), |at| at + 1);

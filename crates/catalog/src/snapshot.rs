@@ -9,7 +9,7 @@ use crate::dependencies::{Dependencies, Links};
 use crate::index::Index;
 use crate::lexicon::Sense;
 use crate::postings::{Evidence, Postings};
-use crate::words::{self, Term};
+use crate::words::Term;
 use crate::{Embedder, Part, Semantics};
 
 /// A route's position in one snapshot. It is never stored or shown.
@@ -172,7 +172,7 @@ impl Snapshot {
 
     /// The catalogue's terms that a folded word may stand for, its own first.
     pub fn senses(&self, word: &str) -> Vec<Sense> {
-        self.index().lexicon.senses(word, &words::stem(word))
+        self.index().lexicon.senses(word)
     }
 
     /// The terms of the phrase in routes' summaries that most often has these initials: `pr` for "pull request".

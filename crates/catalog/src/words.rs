@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use frostem::{Algorithm, Stemmer};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -26,7 +28,19 @@ pub struct Term(u64);
 impl Term {
     /// The term of a word that is already folded.
     pub fn of(word: &str) -> Self {
-        Self::verbatim(&stem(word))
+        // Stemming is a third of a search, and English reuses few words. An entry is a term, and that term mixed with
+        // its word's hash, so one that two threads have each half written matches no word.
+        static STEMMED: [[AtomicU64; 2]; 1 << 14] = [const { [const { AtomicU64::new(0) }; 2] }; 1 << 14];
+        let Self(written) = Self::verbatim(word);
+        let [term, check] = &STEMMED[written as usize % STEMMED.len()];
+        let known = term.load(Relaxed);
+        if known ^ check.load(Relaxed) == written {
+            return Self(known);
+        }
+        let new = Self::verbatim(&stem(word));
+        term.store(new.0, Relaxed);
+        check.store(new.0 ^ written, Relaxed);
+        new
     }
 
     /// The term of text that is not to be stemmed, or already is.
@@ -97,7 +111,13 @@ pub fn split(text: &str) -> Vec<String> {
 
 /// The terms of `text`, without stop words.
 pub fn terms(text: &str) -> Vec<Term> {
-    split(text).iter().filter(|word| !is_stop_word(word)).map(|word| Term::of(word)).collect()
+    let mut terms = Vec::new();
+    for_each_word(text, |written| {
+        let is_folded = written.bytes().all(|byte| byte.is_ascii_lowercase());
+        let word = if is_folded { Cow::Borrowed(written) } else { fold(written).into() };
+        terms.extend((!is_stop_word(&word)).then(|| Term::of(&word)));
+    });
+    terms
 }
 
 /// Visits each word of `text` as it is written. `getUserIDs` is `get`, `User`, `IDs`; a script
@@ -163,6 +183,18 @@ mod tests {
             assert!(held.iter().all(|term| sieve.may_hold(*term)) && sieve.may_meet(&last));
             assert!(all.iter().filter(|term| sieve.may_hold(**term)).count() < all.len() / 10);
         }
+    }
+
+    #[test]
+    fn a_remembered_term_is_that_of_the_stem() {
+        let words = || {
+            include_str!("synonyms.txt")
+                .split_whitespace()
+                .flat_map(|word| ["", "s", "ing", "ed"].map(|end| [word, end].concat()))
+        };
+        let check =
+            || words().chain(words()).for_each(|word| assert_eq!(Term::of(&word), Term::verbatim(&stem(&word))));
+        std::thread::scope(|scope| drop([scope.spawn(check), scope.spawn(check)]));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
+use futures::future::{Either, FutureExt};
 use futures::stream::{self, BoxStream, StreamExt};
 use schemarouter::{Arguments, Problem, ProblemKind, Progress, Router, read_text};
 use schemarouter_server::failure;
@@ -44,7 +45,7 @@ where
             .and_then(|line| Line::deserialize(line).map_err(|error| error.to_string()))
             .map(|line| answer(router.clone(), line))
             .map_err(malformed);
-        tokio::spawn(async move {
+        let line = async move {
             let (is_read, started) = (work.is_ok(), Instant::now());
             let outcome = async { work?.await }.await;
             let mut result = json!({"id": id, "elapsed_us": started.elapsed().as_micros() as u64});
@@ -54,7 +55,9 @@ where
                 result.extend(rest);
             }
             (result.to_string(), is_read)
-        })
+        };
+        // Handing one job at a time to another thread would take as long as the job.
+        if batch.jobs == 1 { Either::Left(line.map(Ok)) } else { Either::Right(tokio::spawn(line)) }
     };
     let mut results = lines
         .enumerate()

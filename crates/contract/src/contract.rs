@@ -61,7 +61,7 @@ impl Contract {
             ("description", json!(self.description)),
             ("tags", json!(tags)),
             ("annotations", self.annotations.clone()),
-            ("target", self.target.clone()),
+            ("target", Value::clone(&self.target)),
             ("input_schema", render(&self.input_schema(), Direction::Request)),
             ("output_when", json!(usual_status)),
             ("output_schema", usual.unwrap_or_default()),

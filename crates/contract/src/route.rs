@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::{Concept, Field, FieldPath, JsonType, Qualifier, QualifierValue, RouteId, Schema, Shape, Unit};
+use crate::{Concept, Field, FieldPath, Json, JsonType, Qualifier, QualifierValue, RouteId, Schema, Shape, Unit};
 
 /// What a call can do to the upstream, safest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -231,7 +231,7 @@ pub struct Route {
     /// Its method and path, on HTTP.
     pub http: Option<Http>,
     /// Where a call goes and how it is encoded, in the adapter's own terms and without secrets.
-    pub target: Value,
+    pub target: Json,
     /// Hints from the source, which count only where configuration trusts them.
     pub annotations: Value,
     /// The arguments that it takes.
@@ -279,7 +279,7 @@ impl Route {
             effect,
             idempotent: false,
             http: None,
-            target: Value::Null,
+            target: Value::Null.into(),
             annotations: Value::Null,
             parameters: Vec::new(),
             constraints: None,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemarouter_contract::{Route, RouteId};
 use schemarouter_runtime::{Link, Secrets};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Settings;
 
@@ -54,7 +55,9 @@ impl Loaded {
                 route.id = RouteId::new(&configured.name, route.id.endpoint());
                 route.source = Arc::clone(configured);
             }
-            settings.secrets.redact_value(&mut route.target);
+            let mut target = Value::clone(&route.target);
+            settings.secrets.redact_value(&mut target);
+            route.target = target.into();
         }
         settings.keep_fetched();
         self

@@ -95,7 +95,7 @@ impl Adapter for OpenRpc {
                 let route = Route {
                     summary: text("summary"),
                     description: text("description"),
-                    target: json!({"server": url.as_ref().map(shown), "order": order}),
+                    target: json!({"server": url.as_ref().map(shown), "order": order}).into(),
                     parameters: parameters
                         .into_iter()
                         .map(|(name, required, root)| Ok(Parameter { name, required, schema: schema(root)? }))

@@ -28,7 +28,7 @@ impl Tools {
                 Some(name) => imported.route(name, tool, settings),
             };
             match route {
-                Ok(route) => imported.routes.push(Route { target: target.clone(), ..route }),
+                Ok(route) => imported.routes.push(Route { target: target.clone().into(), ..route }),
                 Err(reason) => imported
                     .skipped
                     .push(Skipped { endpoint: name.map_or_else(|| format!("tool {number}"), str::to_owned), reason }),

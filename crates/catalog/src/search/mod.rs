@@ -198,10 +198,12 @@ impl Ranking<'_> {
 
     /// Word scores grow with the query's length and cosines do not, so cosines are scaled to match.
     fn score_meaning(&mut self, mut cosines: Vec<f32>) {
-        let best = self.scores.iter().copied().fold(0.0, f32::max);
+        // No score is negative, so their bits compare as they do, and several at a time.
+        let best = f32::from_bits(self.scores.iter().map(|score| score.to_bits()).max().unwrap_or(0));
         let scale = 2.0 * (best * 0.5 + 2.0 * self.snapshot.index().greatest_rarity);
         for (score, cosine) in self.scores.iter_mut().zip(&mut cosines) {
-            *cosine = if *score > 0.0 || *cosine >= RELATED { scale * cosine.max(0.0) } else { 0.0 };
+            let least = if *score > 0.0 { 0.0 } else { RELATED };
+            *cosine = if *cosine >= least { scale * *cosine } else { 0.0 };
             *score += *cosine;
         }
         self.meanings = cosines;

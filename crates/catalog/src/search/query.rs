@@ -56,15 +56,14 @@ impl<'a> Query<'a> {
                 let word = words::fold(written);
                 if let Some((first, first_term)) = previous.take() {
                     let joined = first + &word;
-                    let stem = words::stem(&joined);
-                    let term = Term::verbatim(&stem);
+                    let term = Term::of(&joined);
                     if term != first_term && index.postings(term).is_some() {
-                        query.add(&joined, &stem, weight * JOINED, clause, index);
+                        query.add(&joined, weight * JOINED, clause, index);
                     }
                 }
                 if !words::is_stop_word(&word) {
                     let weight = if word.starts_with(|c: char| c.is_ascii_digit()) { NUMBER } else { weight };
-                    let term = query.add(&word, &words::stem(&word), weight, clause, index);
+                    let term = query.add(&word, weight, clause, index);
                     in_clause += 1;
                     previous = Some((word, term));
                 }
@@ -76,14 +75,14 @@ impl<'a> Query<'a> {
         query
     }
 
-    fn add(&mut self, word: &str, stem: &str, weight: f32, clause: usize, index: &'a Index) -> Term {
-        let term = Term::verbatim(stem);
+    fn add(&mut self, word: &str, weight: f32, clause: usize, index: &'a Index) -> Term {
+        let term = Term::of(word);
         match self.words.iter_mut().find(|known| known.term == term) {
             Some(known) => {
                 known.weight = (known.weight.max(weight) + REPEATED * weight).min(2.0);
                 known.clauses |= 1 << clause;
             }
-            None => self.words.push(Word::new(word, stem, weight, 1 << clause, index)),
+            None => self.words.push(Word::new(word, weight, 1 << clause, index)),
         }
         term
     }

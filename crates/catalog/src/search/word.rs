@@ -38,8 +38,8 @@ impl Seats {
 }
 
 impl<'a> Word<'a> {
-    pub fn new(word: &str, stem: &str, weight: f32, clauses: u8, index: &'a Index) -> Self {
-        let term = Term::verbatim(stem);
+    pub fn new(word: &str, weight: f32, clauses: u8, index: &'a Index) -> Self {
+        let term = Term::of(word);
         let own_rarity = index.postings(term).map_or(f32::MAX, |postings| postings.rarity);
         let weigh = |Sense { term, likeness }| {
             let postings = index.postings(term)?;
@@ -47,7 +47,7 @@ impl<'a> Word<'a> {
             let text = likeness * postings.rarity.min(own_rarity);
             Some((Weighing::new(text, likeness * index.greatest_rarity * NAME_SHARE), postings))
         };
-        Self { term, weight, clauses, senses: index.lexicon.senses(word, stem).into_iter().filter_map(weigh).collect() }
+        Self { term, weight, clauses, senses: index.lexicon.senses(word).into_iter().filter_map(weigh).collect() }
     }
 
     /// Adds its points to the scores of the routes from position `start`. `best` is all zeros, before and after.

@@ -8,28 +8,31 @@ use super::{Definitions, Json, Schema};
 use crate::Route;
 
 /// Copies of `routes` that take a fraction of the memory, until their schemas are looked at. Equal schemas are shared.
-pub fn packed(routes: &[Route]) -> Vec<Route> {
+pub fn packed<'a>(routes: &'a [Route]) -> Vec<Route> {
     let mut packer = Packer::default();
-    let pack = |route| {
+    let pack = |route: &'a Route| {
         let mut copy = Route::clone(route);
         copy.schemas_mut().zip(route.schemas()).for_each(|(copy, schema)| *copy = packer.schema(schema));
-        copy
+        Route { target: packer.json(&route.target), ..copy }
     };
     routes.iter().map(pack).collect()
 }
 
 #[derive(Default)]
 struct Packer<'a> {
-    roots: FxHashMap<Cow<'a, str>, Json>,
+    by_text: FxHashMap<Cow<'a, str>, Json>,
     definitions: FxHashMap<usize, Definitions>,
 }
 
 impl<'a> Packer<'a> {
+    fn json(&mut self, value: &'a Json) -> Json {
+        self.by_text.entry(value.text()).or_insert_with_key(|text| Json::packed(&**text)).clone()
+    }
+
     fn schema(&mut self, Schema { root, definitions }: &'a Schema) -> Schema {
-        let root = self.roots.entry(root.text()).or_insert_with_key(|text| Json::packed(&**text));
         let pack =
             || definitions.iter().map(|(name, schema)| (name.to_owned(), Json::packed(&*schema.text()))).collect();
-        Schema::new(root.clone(), self.definitions.entry(definitions.identity()).or_insert_with(pack).clone())
+        Schema::new(self.json(root), self.definitions.entry(definitions.identity()).or_insert_with(pack).clone())
     }
 }
 

@@ -80,8 +80,9 @@ pub(super) fn score<'a>(
     let word_weights: Vec<f32> = wording.words.iter().enumerate().map(weight).collect();
     let weighted = || wording.words.iter().zip(word_weights.iter().copied());
     let matched = |terms: &[Term]| weighted().map(|(word, weight)| weight * word.best_of(terms)).sum::<f32>().min(2.0);
-    let quality = |word: &Word, entry: &Entry| {
-        word.best_of(&entry.terms) * (0.5 + 0.5 * wording.covers(&entry.terms)) * 0.8_f32.powi(entry.level.into())
+    let quality = |word: &Word, entry: &Entry| match word.best_of(&entry.terms) {
+        0.0 => 0.0,
+        likeness => likeness * (0.5 + 0.5 * wording.covers(&entry.terms)) * 0.8_f32.powi(entry.level.into()),
     };
     let best: Vec<f32> =
         wording.words.iter().map(|word| entries.iter().map(|entry| quality(word, entry)).fold(0.0, f32::max)).collect();
@@ -118,7 +119,11 @@ pub(super) fn score<'a>(
         let ancestors = std::iter::successors(entry.parent, |parent| entries[*parent].parent);
         let parent =
             ancestors.map(|parent| names[parent].min(1.0) * wording.covers(&entries[parent].terms)).fold(0.0, f32::max);
+        let is_described = wording.covers(&entry.description) > 0.0;
         let by_description = |only_unnamed: bool| -> f32 {
+            if !is_described {
+                return 0.0;
+            }
             let each = weighted().zip(&described).zip(&best).filter(|(_, best)| !only_unnamed || **best < 0.4);
             each.map(|(((word, weight), spread), _)| weight * word.best_of(&entry.description) / spread.max(1.0).sqrt())
                 .sum::<f32>()

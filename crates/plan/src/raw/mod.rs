@@ -165,7 +165,8 @@ impl Raw<'_> {
         let outline = binder.profile.outline.get_or_init(|| Outline::of(binder.contract, binder.profile));
         let mut cosines = Vec::new();
         if let Some((semantics, vector)) = self.snapshot.semantics().zip(self.vector.as_ref()) {
-            let prose: Vec<_> = outline.0.iter().take(EMBEDDED_FIELDS).map(|entry| entry.prose.as_str()).collect();
+            let prose: Vec<_> = outline.prose().take(EMBEDDED_FIELDS).collect();
+            let prose: Vec<_> = prose.iter().map(String::as_str).collect();
             cosines.extend(semantics.embedder().embed_catalogue(&prose)?.iter().map(|field| cosine(field, vector)));
             let usual = cosines.iter().sum::<f32>() / cosines.len().max(1) as f32;
             cosines.resize(outline.0.len(), usual);

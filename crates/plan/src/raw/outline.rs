@@ -45,8 +45,8 @@ pub(super) struct Entry {
     pub path: FieldPath,
     pub terms: Vec<Term>,
     pub description: Vec<Term>,
-    /// Its name and description in words, for an embedding model.
-    pub prose: String,
+    /// The first sentence of its description.
+    sentence: String,
     pub parent: Option<usize>,
     /// 0 for the records' own fields.
     pub level: u8,
@@ -72,11 +72,8 @@ impl Outline {
             let rank = |(name, inner): &(&str, Shape<'_>)| {
                 let declared = inner.flag("x-identifier").then_some(LABELS.len());
                 let is_qualified_name = || name.to_lowercase().ends_with("name").then_some(LABELS.len() - 4);
-                LABELS
-                    .iter()
-                    .position(|label| *label == words::split(name).concat())
-                    .or_else(is_qualified_name)
-                    .or(declared)
+                let joined = words::split(name).concat();
+                LABELS.iter().position(|label| *label == joined).or_else(is_qualified_name).or(declared)
             };
             let label = properties
                 .iter()
@@ -105,10 +102,6 @@ impl Outline {
                         expandable || holds != Holds::Object,
                     ));
                 }
-                let parent_words = parent
-                    .and_then(|parent| entries.get(parent)?.path.steps().last())
-                    .map(|name| words::split(name).join(" ") + " ")
-                    .unwrap_or_default();
                 entries.push(Entry {
                     terms: name_words
                         .iter()
@@ -116,12 +109,7 @@ impl Outline {
                         .map(|word| Term::of(word))
                         .collect(),
                     description: words::terms(&description),
-                    prose: format!(
-                        "{parent_words}{}{}{}",
-                        name_words.join(" "),
-                        if description.is_empty() { "" } else { ": " },
-                        description.split(". ").next().unwrap_or_default()
-                    ),
+                    sentence: description.split(". ").next().unwrap_or_default().to_owned(),
                     is_paging: outside && name_words.iter().any(|word| is_paging_word(word)),
                     is_label: label == Some(name),
                     path,
@@ -134,6 +122,16 @@ impl Outline {
             }
         }
         Self(entries)
+    }
+
+    /// Each field's name and description in words, for an embedding model.
+    pub fn prose(&self) -> impl Iterator<Item = String> {
+        let name =
+            |entry: &Entry| entry.path.steps().last().map(|name| words::split(name).join(" ")).unwrap_or_default();
+        self.0.iter().map(move |entry| {
+            let parent = entry.parent.map(|parent| name(&self.0[parent]) + " ").unwrap_or_default();
+            format!("{parent}{}{}{}", name(entry), if entry.sentence.is_empty() { "" } else { ": " }, entry.sentence)
+        })
     }
 }
 

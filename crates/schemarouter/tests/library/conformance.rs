@@ -101,7 +101,7 @@ async fn each_fault_fails_its_own_check() {
         (&["routes"], |loaded, _| loaded.routes[1].id = RouteId::new("bank", "remove")),
         (&["fingerprints"], |loaded, _| loaded.routes[0].summary = LOADS.fetch_add(1, Ordering::Relaxed).to_string()),
         (&["schemas"], |loaded, _| loaded.routes[1].outputs = replying(json!({"pattern": "("}))),
-        (&["secrets"], |loaded, settings| loaded.routes[0].target = json!(settings.network.headers)),
+        (&["secrets"], |loaded, settings| loaded.routes[0].target = json!(settings.network.headers).into()),
         (&["secrets"], |loaded, settings| loaded.routes[0].description = format!("{:?}", settings.env)),
         (&["secrets"], |loaded, settings| loaded.notes.extend(settings.network.headers.values().cloned())),
         (&["routes", "arguments"], |loaded, _| {

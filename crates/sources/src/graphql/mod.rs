@@ -92,7 +92,7 @@ fn route(field: &Field, effect: Effect, types: &Types, definitions: &Definitions
     }
     Route {
         description: field.description.clone().unwrap_or_default(),
-        target: json!({"server": settings.base_url.as_ref().map(shown), "operation": if effect == Effect::Read { "query" } else { "mutation" }}),
+        target: json!({"server": settings.base_url.as_ref().map(shown), "operation": if effect == Effect::Read { "query" } else { "mutation" }}).into(),
         outputs: vec![Output { when: "data".to_owned(), schema: schema(field.kind.schema(false)) }],
         projection: Projection::Native,
         parameters,

@@ -43,7 +43,10 @@ impl Adapter for OData {
             metadata::parse(&xml).map_err(|cause| ProblemKind::Source.because(format!("{}: {cause}", shown(&url))))?;
         let routes = sets
             .iter()
-            .map(|set| Route { target: json!({"server": shown(&with_path(root, &set.name))}), ..route(set, settings) })
+            .map(|set| Route {
+                target: json!({"server": shown(&with_path(root, &set.name))}).into(),
+                ..route(set, settings)
+            })
             .collect();
         let link =
             Link::Bound(Arc::new(ODataBinding { http, root: root.clone(), sets, max_records: settings.max_records }));

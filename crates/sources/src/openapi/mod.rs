@@ -80,7 +80,7 @@ fn route(
         tags,
         annotations: if entry.deprecated { json!({"deprecated": true}) } else { Value::Null },
         http: Some(contract::Http { method, path }),
-        target: json!({"server": server.as_deref().ok().map(shown), "sends": entry.sends}),
+        target: json!({"server": server.as_deref().ok().map(shown), "sends": entry.sends}).into(),
         parameters: entry.arguments.into_iter().map(parameter).collect(),
         constraints: entry.constraints.map(linked),
         outputs: entry.outputs.into_iter().map(|(when, schema)| Output { when, schema: linked(schema) }).collect(),

@@ -98,7 +98,7 @@ fn route(entry_type: &str, described: &Value, base: &Url, settings: &Settings) -
     let records = json!({"type": "array", "items": {"type": "object", "required": ["id"], "properties": properties}});
     Route {
         description: described["description"].as_str().unwrap_or_default().to_owned(),
-        target: json!({"server": shown(&with_path(base, entry_type))}),
+        target: json!({"server": shown(&with_path(base, entry_type))}).into(),
         parameters,
         outputs: vec![Output {
             when: "200".to_owned(),

@@ -166,7 +166,7 @@ fn route(relation: &Relation, database: &str, settings: &Settings) -> Route {
         relation.columns.iter().map(|column| (column.name.clone(), schema(column, true))).collect();
     Route {
         description: relation.description.clone(),
-        target: json!({"database": database, "from": relation.from}),
+        target: json!({"database": database, "from": relation.from}).into(),
         parameters: own.chain(columns).collect(),
         outputs: vec![Output {
             when: "rows".to_owned(),
