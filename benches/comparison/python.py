@@ -6,7 +6,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from .timing import batch, elapsed, output, questions_in, row
+from .timing import ROUNDS, batch, elapsed, output, questions_in, row
 
 BENCHES = Path(__file__).parent.parent
 PEER = "PyPI's `schemarouter`"
@@ -27,8 +27,9 @@ def calls(binaries: Path, data: Path, folder: Path, rust_call: float) -> None:
 def plans(program: Path, github: Path, labelled: Path, folder: Path) -> None:
     # The peer takes seconds for each, so both sides get every second question that has an answer.
     questions = [question for question in questions_in(labelled) if question["gold"]][::2]
-    replies = batch([program, "--source", github, "plan"], questions, folder)
-    ours = [[f"{call['method']} {call['path']}" for call in reply["calls"]] for reply in replies]
+    rounds = [batch([program, "--source", github, "plan"], questions, folder) for _ in range(ROUNDS)]
+    replies = [reply for one_round in rounds for reply in one_round]
+    ours = [[f"{call['method']} {call['path']}" for call in reply["calls"]] for reply in rounds[0]]
     theirs = json.loads(output(sys.executable, BENCHES / "python_plans.py", github, *(q["query"] for q in questions)))
 
     def quality(planned: list[list[str]]) -> str:

@@ -4,12 +4,13 @@ import asyncio
 import json
 import math
 import statistics
+import time
 from pathlib import Path
 from typing import Any
 
 import ratel_ai
 
-from .timing import batch, elapsed, median_seconds, questions_in, row
+from .timing import ROUNDS, Json, batch, elapsed, questions_in, row
 
 
 def ndcg(found: list[str], gold: list[str]) -> float:
@@ -20,8 +21,6 @@ def ndcg(found: list[str], gold: list[str]) -> float:
 def beside_ratel(program: Path, data: Path, folder: Path) -> float:
     """Prints the row, and gives our 99th percentile."""
     queries = questions_in(data / "queries.jsonl")
-    replies = batch([program, "--source", data / "tools.json", "--kind", "catalog", "search"], queries, folder)
-    ours = [[candidate["endpoint"] for candidate in reply["candidates"]] for reply in replies]
 
     async def registered() -> Any:
         catalog = ratel_ai.ToolCatalog()
@@ -40,16 +39,27 @@ def beside_ratel(program: Path, data: Path, folder: Path) -> float:
         )
         return catalog
 
-    catalog, waiting = asyncio.run(registered()), iter(queries)
+    catalog = asyncio.run(registered())
+    replies: list[Json] = []
     theirs: list[list[str]] = []
-    seconds = median_seconds(
-        lambda: theirs.append([hit.tool_id for hit in catalog.search(next(waiting)["query"], 5)]), len(queries)
-    )
+    seconds = []
+    for _ in range(ROUNDS):
+        replies += batch([program, "--source", data / "tools.json", "--kind", "catalog", "search"], queries, folder)
+        for query in queries:
+            started = time.perf_counter()
+            hits = catalog.search(query["query"], 5)
+            seconds.append(time.perf_counter() - started)
+            theirs.append([hit.tool_id for hit in hits])
+    ours = [[candidate["endpoint"] for candidate in reply["candidates"]] for reply in replies]
 
     def quality(rankings: list[list[str]]) -> str:
-        return (
-            f"nDCG@5 {statistics.mean(ndcg(found, q['gold']) for found, q in zip(rankings, queries, strict=True)):.2f}"
-        )
+        return f"nDCG@5 {statistics.mean(ndcg(found, q['gold']) for found, q in zip(rankings, queries * ROUNDS, strict=True)):.2f}"
 
-    row(f"Search of 4,076 tools ({quality(ours)})", elapsed(replies), f"ratel ({quality(theirs)})", seconds, faster=50)
+    row(
+        f"Search of 4,076 tools ({quality(ours)})",
+        elapsed(replies),
+        f"ratel ({quality(theirs)})",
+        statistics.median(seconds),
+        faster=50,
+    )
     return elapsed(replies, 99)

@@ -10,6 +10,9 @@ from typing import Any
 
 Json = dict[str, Any]
 
+# A shared machine changes its pace, so short work is repeated, each time in a new process.
+ROUNDS = 5
+
 
 def output(*command: object) -> str:
     return subprocess.run([str(word) for word in command], capture_output=True, text=True, check=True).stdout
@@ -49,7 +52,7 @@ def shown(seconds: float) -> str:
 
 def row(work: str, ours: float, other: str, theirs: float, *, faster: float = 0, at_most: float = 0) -> None:
     """The target is either to be so many times `faster`, or to take `at_most` so many times the other's time."""
-    ratio = f"{theirs / ours:,.0f} times faster" if faster else f"{ours / theirs:.2f} of its time"
+    ratio = f"{theirs / ours:,.0f} times faster" if faster else f"{ours / theirs:.3g} of its time"
     is_met = theirs / ours >= faster if faster else ours / theirs <= at_most
     cells(work, shown(ours), f"{other}, {shown(theirs)}", marked(ratio, is_met), f"{faster or at_most:,g}")
 
