@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote, urlsplit
 
 UNEXPLAINED = "unexplained"
 
@@ -79,7 +79,25 @@ def cause(operation: Operation, request: Request | None, complaint: dict[str, An
         # prism-http's validateParams coerces types, so digits fit both branches.
         case "oneOf", ["path" | "query" | "header", name] if is_number_or_string(operation, name):
             return "Prism's: it takes a number in a parameter for both branches of a `oneOf`"
+        # prism-http's deserializeFormBody makes a list only of a property that has an `encoding`.
+        case "type", ["body", name] if request and complaint["message"].endswith("array") and has_field(request, name):
+            return "Prism's: it reads a list in a form, sent as a field for each item, as one string"
+        case "required", ["header"] if complaint["message"].endswith("'authorization'"):
+            return "the document's: it has a parameter `Authorization`, which OpenAPI says to ignore"
+        case "required", ["path"] if request and is_sent_in_query(
+            operation, request, complaint["message"].split("'")[1]
+        ):
+            return "the document's: it has a path parameter after a `?`, and that is sent in the query"
     return UNEXPLAINED
+
+
+def has_field(request: Request, name: str) -> bool:
+    return re.search(rf'(^|&){re.escape(name)}=|; name="{re.escape(name)}"', request.body) is not None
+
+
+def is_sent_in_query(operation: Operation, request: Request, name: str) -> bool:
+    key = re.search(rf"[?&]([^=&]+)=\{{{re.escape(name)}\}}", operation.path)
+    return key is not None and key[1] in parse_qs(urlsplit(request.target).query)
 
 
 def is_number_or_string(operation: Operation, name: str) -> bool:

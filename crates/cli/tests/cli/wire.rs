@@ -294,3 +294,22 @@ async fn a_body_takes_what_a_client_may_set_and_says_what_it_cannot_check() {
     assert_eq!(project.json(&["show", "api.put"])["input_schema"]["required"], json!(["pet"]));
     assert!(project.json(&["inspect"])["sources"][0]["notes"][0].as_str().unwrap().contains("application/xml"));
 }
+
+#[tokio::test]
+async fn a_form_that_would_be_empty_is_not_sent() {
+    let upstream = Upstream::with(json!({})).await;
+    let taking = |name, required: &[&str]| {
+        let schema =
+            json!({"required": required, "properties": {"tags": {"type": "array"}, "note": {"type": "string"}}});
+        json!({"operationId": name, "requestBody": {"required": true, "content": {"multipart/form-data": {"schema": schema}}}})
+    };
+    let project = Project::api(
+        &upstream.document(json!({"/a": {"put": taking("put", &["tags"]), "post": taking("post", &[])}})),
+        OPEN,
+    );
+    for (route, empty) in [("api.put", json!({"tags": []})), ("api.post", json!({})), ("api.post", json!({"tags": []}))]
+    {
+        assert_eq!(project.call(route, empty)["status"], "refused");
+        assert_eq!(project.call(route, json!({"tags": ["a"]}))["status"], "ok");
+    }
+}

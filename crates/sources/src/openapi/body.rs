@@ -105,11 +105,16 @@ pub(super) fn arguments(body: DraftBody, entry: &mut Entry, imported: &Imported)
     plain
         .properties
         .retain(|_, schemas| !schemas.iter().any(|schema| Shape::new(schema, definitions).flag("readOnly")));
+    // There is no such thing as a multipart body without parts.
+    let needs_some_part = required && format == Format::Multipart && plain.required.is_empty();
     for (name, schemas) in &plain.properties {
         let argument = if clashes(name) { format!("body.{name}") } else { (*name).to_owned() };
         rule.renamed.extend((argument != *name).then(|| (argument.clone(), (*name).to_owned())));
-        let root = if let [only] = schemas.as_slice() { (*only).clone() } else { json!({"allOf": schemas}) };
+        let mut root = if let [only] = schemas.as_slice() { (*only).clone() } else { json!({"allOf": schemas}) };
         let required = plain.required.contains(name);
+        if needs_some_part || (required && format != Format::Json) {
+            refuse_empty_list(&mut root, definitions);
+        }
         added.push(Argument { name: argument, required, schema: root.into() });
     }
     // A body that may be left out still needs its required properties once any of it is given.
@@ -122,6 +127,9 @@ pub(super) fn arguments(body: DraftBody, entry: &mut Entry, imported: &Imported)
         plain.ties.push(json!({"dependentRequired": added.iter().map(|parameter| (parameter.name.clone(), json!(needed))).collect::<Map<_, _>>()}));
         added.iter_mut().for_each(|parameter| parameter.required = false);
     }
+    if needs_some_part && !added.is_empty() {
+        plain.ties.push(json!({"anyOf": Value::from_iter(added.iter().map(|part| json!({"required": [part.name]})))}));
+    }
     if plain.further.is_some() || !plain.ties.is_empty() {
         let mut constraints = json!({"additionalProperties": plain.further.unwrap_or(&Value::Bool(false))});
         if !plain.ties.is_empty() {
@@ -131,6 +139,14 @@ pub(super) fn arguments(body: DraftBody, entry: &mut Entry, imported: &Imported)
     }
     entry.arguments.extend(added);
     BodyRule { size: (plain.size.0.unwrap_or(0), plain.size.1.unwrap_or(u64::MAX)), ..rule }
+}
+
+/// An empty list leaves no trace in a URL or a form, so it cannot stand for something that is required.
+pub(super) fn refuse_empty_list(schema: &mut Value, definitions: &Definitions) {
+    let shape = Shape::new(schema, definitions);
+    if shape.json_type() == Some(JsonType::Array) && shape.get("minItems").is_none_or(|least| *least == 0) {
+        schema["minItems"] = 1.into();
+    }
 }
 
 fn is_binary(shape: Shape<'_>) -> bool {

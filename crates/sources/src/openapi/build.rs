@@ -114,10 +114,8 @@ fn place_parameters(
             parameter.name.clone()
         };
         let mut schema = Arc::clone(&parameter.schema);
-        // An empty list leaves no trace in a request, so it cannot stand for a required parameter.
-        let is_list = shape.json_type() == Some(JsonType::Array) && parameter.encoding.style != Style::Json;
-        if parameter.required && is_list && shape.get("minItems").is_none_or(|least| *least == 0) {
-            Arc::make_mut(&mut schema)["minItems"] = 1.into();
+        if parameter.required && shape.json_type() == Some(JsonType::Array) && parameter.encoding.style != Style::Json {
+            super::body::refuse_empty_list(Arc::make_mut(&mut schema), &imported.definitions);
         }
         entry.arguments.push(Argument {
             name: argument.clone(),
