@@ -276,7 +276,7 @@ def test_a_bare_id_belongs_to_what_a_graphql_field_is_called(project, alone):
 
     result = only_result(project.json("ask", "city of maker 1"))
 
-    assert (result["route"], result["arguments"], result["data"]["city"]) == ("graphql.Maker", {"id": "1"}, "Leeds")
+    assert (result["route"], result["arguments"], result["data"]["city"]) == ("graphql.Maker", {"id": 1}, "Leeds")
 
 
 def test_a_graphql_mutation_is_a_write(project, alone):
