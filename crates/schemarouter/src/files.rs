@@ -36,12 +36,15 @@ pub fn write_atomically(path: &Path, bytes: &[u8], private: bool) -> Result<(), 
 
 /// Where the user's own tokens are kept: under `SCHEMAROUTER_DATA`, or else their data folder. It is never the cache.
 pub fn private_folder(name: &str) -> Option<std::path::PathBuf> {
-    let chosen = std::env::var_os("SCHEMAROUTER_DATA").filter(|folder| !folder.is_empty()).map(Into::into);
-    chosen.or_else(|| Some(dirs::data_local_dir()?.join("schemarouter"))).map(|folder| folder.join(name))
+    own_folder("SCHEMAROUTER_DATA", dirs::data_local_dir).map(|folder| folder.join(name))
 }
 
 /// `SCHEMAROUTER_CACHE`, or else the user's cache folder.
 pub(crate) fn cache_folder() -> Option<std::path::PathBuf> {
-    let chosen = std::env::var_os("SCHEMAROUTER_CACHE").filter(|folder| !folder.is_empty()).map(Into::into);
-    chosen.or_else(|| Some(dirs::cache_dir()?.join("schemarouter")))
+    own_folder("SCHEMAROUTER_CACHE", dirs::cache_dir)
+}
+
+fn own_folder(variable: &str, usual: fn() -> Option<std::path::PathBuf>) -> Option<std::path::PathBuf> {
+    let chosen = std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(Into::into);
+    chosen.or_else(|| Some(usual()?.join("schemarouter")))
 }

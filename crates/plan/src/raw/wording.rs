@@ -43,7 +43,7 @@ impl Word {
 
     /// How well it stands for the best of `terms`.
     pub fn best_of(&self, terms: &[Term]) -> f32 {
-        terms.iter().filter(|term| self.sieve.may_hold(**term)).map(|term| self.likeness(*term)).fold(0.0, f32::max)
+        terms.iter().map(|term| self.likeness(*term)).fold(0.0, f32::max)
     }
 
     /// How much it matters that a route explains it.
@@ -85,7 +85,7 @@ pub(super) struct Wording {
     pub words: Vec<Word>,
     pub asks: Asks,
     /// The terms of all words and senses.
-    pub sieve: Sieve,
+    sieve: Sieve,
 }
 
 impl Wording {
